@@ -1,0 +1,168 @@
+//! Traits that nodes and named things register, looked up at run time.
+
+use std::any::{Any, TypeId};
+use std::sync::{PoisonError, RwLock};
+
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use crate::object::all_types;
+use crate::{Error, NodeType, Ref, Result, Value};
+
+/// Registers an implementation of a trait, for [`Behaviors`] to find. The trait must extend `Sync`.
+///
+/// | Form | The implementation is |
+/// |---|---|
+/// | `register!(MyNode as dyn Trait);` | the node itself |
+/// | `register!(MyNode as dyn Trait = &VALUE);` | a static value, for every node of the type |
+/// | `register!(name "my.op" as dyn Trait = &VALUE);` | a static value, under a name such as an Op's |
+///
+/// ```
+/// use ir_core::{Behaviors, ir_node, register};
+///
+/// trait Cost: Sync {
+///     fn cost(&self) -> i64;
+/// }
+///
+/// #[ir_node(key = "demo.Sleep")]
+/// struct Sleep {
+///     cycles: i64,
+/// }
+///
+/// impl Cost for Sleep {
+///     fn cost(&self) -> i64 {
+///         self.cycles
+///     }
+/// }
+/// register!(Sleep as dyn Cost);
+///
+/// let node = Sleep::new(7).into_value();
+/// assert_eq!(Behaviors::<dyn Cost>::get().of_node(&node).map(Cost::cost), Some(7));
+/// ```
+#[macro_export]
+macro_rules! register {
+    (name $name:literal as $behavior:ty = $value:expr) => {
+        $crate::register!(@submit $behavior, $crate::__private::Provision::Named($name, $value));
+    };
+    (@submit $behavior:ty, $provision:expr) => {
+        const _: () = {
+            static PROVISION: $crate::__private::Provision<$behavior> = $provision;
+            $crate::__private::inventory::submit!($crate::__private::Provided(&PROVISION));
+        };
+    };
+    ($node:ty as $behavior:ty = $value:expr) => {
+        $crate::register!(@submit $behavior, $crate::__private::Provision::Type($crate::NodeType::of::<$node>, $value));
+    };
+    ($node:ty as $behavior:ty) => {
+        $crate::register!(@submit $behavior, $crate::__private::Provision::Node(
+            $crate::NodeType::of::<$node>,
+            |value| match value.downcast_ref::<$node>() {
+                ::core::option::Option::Some(node) => ::core::option::Option::Some(&**node),
+                ::core::option::Option::None => ::core::option::Option::None,
+            },
+        ));
+    };
+}
+
+#[doc(hidden)]
+pub enum Provision<B: ?Sized + 'static> {
+    Node(fn() -> &'static NodeType, fn(&Value) -> Option<&B>),
+    Type(fn() -> &'static NodeType, &'static B),
+    Named(&'static str, &'static B),
+}
+
+#[doc(hidden)]
+pub struct Provided(pub &'static (dyn Any + Sync));
+
+inventory::collect!(Provided);
+
+/// Every implementation of the trait `B` that was given to [`register!`]. A type without one has
+/// that of its nearest ancestor.
+pub struct Behaviors<B: ?Sized + 'static> {
+    by_type: Vec<Option<&'static Provision<B>>>,
+    by_name: FxHashMap<&'static str, &'static B>,
+    repeated: Vec<&'static str>,
+}
+
+impl<B: ?Sized + Sync + 'static> Behaviors<B> {
+    /// The table, built on first use. Finding it takes a lock, so keep it for a whole traversal.
+    pub fn get() -> &'static Behaviors<B> {
+        type Tables = FxHashMap<TypeId, &'static (dyn Any + Sync)>;
+        static TABLES: RwLock<Tables> = RwLock::new(FxHashMap::with_hasher(FxBuildHasher));
+        let found =
+            TABLES.read().unwrap_or_else(PoisonError::into_inner).get(&TypeId::of::<B>()).copied();
+        let table: &'static dyn Any = found.unwrap_or_else(|| {
+            let mut tables = TABLES.write().unwrap_or_else(PoisonError::into_inner);
+            *tables.entry(TypeId::of::<B>()).or_insert_with(|| Box::leak(Box::new(Self::collect())))
+        });
+        table.downcast_ref().expect("the table was found by its type")
+    }
+
+    fn collect() -> Self {
+        let mut this: Self = Behaviors {
+            by_type: vec![None; all_types().len()],
+            by_name: FxHashMap::default(),
+            repeated: Vec::new(),
+        };
+        for provided in inventory::iter::<Provided> {
+            let provided: &'static dyn Any = provided.0;
+            let Some(provision) = provided.downcast_ref::<Provision<B>>() else { continue };
+            this.repeated.extend(match *provision {
+                Provision::Named(name, value) => this.by_name.insert(name, value).map(|_| name),
+                Provision::Node(node_type, _) | Provision::Type(node_type, _) => this.by_type
+                    [usize::from(node_type().index())]
+                .replace(provision)
+                .map(|_| node_type().key()),
+            });
+        }
+        this.repeated.sort_unstable();
+        for (index, node_type) in all_types().iter().enumerate() {
+            let inherited =
+                node_type.parent().and_then(|parent| this.by_type[usize::from(parent.index())]);
+            this.by_type[index] = this.by_type[index].or(inherited);
+        }
+        this
+    }
+
+    /// Fails if a type or name was registered twice; which of the two is found is then unspecified.
+    pub fn check(&self) -> Result<()> {
+        match &*self.repeated {
+            [] => Ok(()),
+            names => Err(Error::new(format_args!(
+                "`{}` is registered twice for {}",
+                std::any::type_name::<B>(),
+                names.join(", ")
+            ))),
+        }
+    }
+
+    /// The implementation for `node`.
+    #[inline]
+    pub fn of_node<'a, T>(&self, node: &'a Ref<T>) -> Option<&'a B> {
+        match self.by_type[node.type_index()]? {
+            Provision::Node(_, get) => get(node.as_value()),
+            Provision::Type(_, value) | Provision::Named(_, value) => Some(value),
+        }
+    }
+
+    /// The static value that serves every node of `node_type`.
+    pub fn of_type(&self, node_type: &NodeType) -> Option<&'static B> {
+        match self.by_type[usize::from(node_type.index())]? {
+            Provision::Type(_, value) => Some(value),
+            _ => None,
+        }
+    }
+
+    /// The implementation that was registered under `name`.
+    #[inline]
+    pub fn named(&self, name: &str) -> Option<&'static B> {
+        self.by_name.get(name).copied()
+    }
+
+    /// Every name with its implementation, by name.
+    pub fn all_named(&self) -> Vec<(&'static str, &'static B)> {
+        let mut all: Vec<(&'static str, &'static B)> =
+            self.by_name.iter().map(|(name, value)| (*name, *value)).collect();
+        all.sort_unstable_by_key(|(name, _)| *name);
+        all
+    }
+}

@@ -1,0 +1,311 @@
+//! The equality algorithm.
+
+use std::sync::OnceLock;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::known_equal::KnownEqual;
+use super::{Mismatch, WORTH_REMEMBERING};
+use crate::node::{FieldSink, Node};
+use crate::object::all_types;
+use crate::reflect::FieldMeta;
+use crate::stack::Window;
+use crate::summary::Summary;
+use crate::value::MapBody;
+use crate::{EqualityKind, Field, Region, Result, Step, Value, ValueRef, with_stack};
+
+pub(crate) type EqualFn = fn(&mut Equality, &Value, &Value) -> Verdict;
+type Verdict = Result<(), Unequal>;
+
+/// Ends a comparison: the values differ.
+#[derive(Clone, Copy, Debug)]
+pub struct Unequal;
+
+/// A comparison in progress, as a node's `equal_with` function sees it.
+pub struct Equality {
+    entries: &'static [EqualFn],
+    stack: Window,
+    region: Region,
+    steps: u64,
+    /// The partner of each paired left node, by its address. There are no scopes.
+    partners: FxHashMap<usize, Value>,
+    paired_right: FxHashSet<usize>,
+    known: KnownEqual,
+    /// Map keys that were looked up without a partner.
+    unpaired_keys: FxHashSet<usize>,
+    /// The left and right steps to the mismatch, innermost first.
+    trail: Vec<(Step, Step)>,
+    unsupported: Option<Value>,
+}
+
+impl Equality {
+    pub(super) fn run(
+        region: Region,
+        left: ValueRef<'_>,
+        right: ValueRef<'_>,
+    ) -> Result<Option<Mismatch>> {
+        static ENTRIES: OnceLock<Vec<EqualFn>> = OnceLock::new();
+        let mut this: Equality = Equality {
+            entries: ENTRIES
+                .get_or_init(|| all_types().iter().map(|ty| ty.operations.equal).collect()),
+            stack: Window::default(),
+            region,
+            steps: 0,
+            partners: FxHashMap::default(),
+            paired_right: FxHashSet::default(),
+            known: KnownEqual::default(),
+            unpaired_keys: FxHashSet::default(),
+            trail: Vec::new(),
+            unsupported: None,
+        };
+        if this.views(left, right).is_ok() {
+            return Ok(None);
+        }
+        let (left, right): (Vec<Step>, Vec<Step>) = this.trail.into_iter().rev().unzip();
+        let mismatch =
+            Mismatch { left: left.into_iter().collect(), right: right.into_iter().collect() };
+        match this.unsupported {
+            Some(node) => Err(super::hash::not_comparable(&node).with_path(&mismatch.left)),
+            None => Ok(Some(mismatch)),
+        }
+    }
+
+    /// Compares two parts of the nodes, which a mismatch path calls `name`.
+    pub fn field<F: Field>(
+        &mut self,
+        name: &'static str,
+        left: &F,
+        right: &F,
+    ) -> Result<(), Unequal> {
+        FieldSink::field(self, FieldMeta::plain(name), left, right)
+    }
+
+    /// As [`field`](Equality::field), pairing the variables in both parts.
+    pub fn definition<F: Field>(
+        &mut self,
+        name: &'static str,
+        left: &F,
+        right: &F,
+    ) -> Result<(), Unequal> {
+        FieldSink::field(
+            self,
+            FieldMeta { compare_region: Region::Simple, ..FieldMeta::plain(name) },
+            left,
+            right,
+        )
+    }
+
+    #[inline(always)]
+    fn views(&mut self, left: ValueRef<'_>, right: ValueRef<'_>) -> Verdict {
+        match (left, right) {
+            (ValueRef::Object(left), ValueRef::Object(right)) => self.values(left, right),
+            _ if left.same_as(right) => Ok(()),
+            _ => Err(Unequal),
+        }
+    }
+
+    #[inline(always)]
+    fn values(&mut self, left: &Value, right: &Value) -> Verdict {
+        if left.same_as(right) && !left.may_hold(Summary::IDENTITY) {
+            return Ok(());
+        }
+        if left.type_index() != right.type_index() {
+            return Err(Unequal);
+        }
+        self.entries[left.type_index()](self, left, right)
+    }
+
+    /// Runs `compare` on two objects unless they are known to be equal.
+    #[inline(always)]
+    fn once(
+        &mut self,
+        left: &Value,
+        right: &Value,
+        compare: impl FnOnce(&mut Self) -> Verdict,
+    ) -> Verdict {
+        if self.known.contains(left, right) {
+            return Ok(());
+        }
+        let before: u64 = self.steps;
+        self.steps += 1;
+        compare(self)?;
+        if self.steps - before > WORTH_REMEMBERING && !(left.is_unique() && right.is_unique()) {
+            self.known.insert(left, right);
+            self.steps = before + 1;
+        }
+        Ok(())
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn with_more_stack(&mut self, left: &Value, right: &Value) -> Verdict {
+        let outer: Window = self.stack;
+        let verdict: Verdict = with_stack(|| {
+            self.stack = Window::current();
+            self.entries[left.type_index()](self, left, right)
+        });
+        self.stack = outer;
+        verdict
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn differ_at(&mut self, left: Step, right: Step) -> Unequal {
+        self.trail.push((left, right));
+        Unequal
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn differ_in(&mut self, field: &'static str) -> Unequal {
+        self.differ_at(Step::Field(field), Step::Field(field))
+    }
+
+    /// The verdict on two nodes with identity, if an earlier pairing decides it.
+    #[inline]
+    fn by_pairing(&self, left: &Value, right: &Value) -> Option<Verdict> {
+        match self.partners.get(&left.address()) {
+            Some(partner) => Some(if partner.same_as(right) { Ok(()) } else { Err(Unequal) }),
+            None => self.paired_right.contains(&right.address()).then_some(Err(Unequal)),
+        }
+    }
+
+    fn pair(&mut self, left: &Value, right: &Value) {
+        // A map with this key was compared by the key itself, and would now be by its partner.
+        if self.unpaired_keys.remove(&left.address()) && !left.same_as(right) {
+            self.known = KnownEqual::default();
+        }
+        self.partners.insert(left.address(), right.clone());
+        self.paired_right.insert(right.address());
+    }
+
+    fn partner_of_key(&mut self, key: &Value) -> Value {
+        self.partners.get(&key.address()).cloned().unwrap_or_else(|| {
+            if key.may_hold(Summary::IDENTITY) {
+                self.unpaired_keys.insert(key.address());
+            }
+            key.clone()
+        })
+    }
+
+    #[inline(always)]
+    fn fields_of<T: Node>(&mut self, left: &Value, right: &Value) -> Verdict {
+        let (left, right): (&T, &T) = (left.expect_node::<T>(), right.expect_node::<T>());
+        match T::EQUAL_WITH {
+            Some(equal) => equal(left, right, self),
+            None => left.each_compared(right, self),
+        }
+    }
+}
+
+impl FieldSink<'_> for Equality {
+    type Stop = Unequal;
+
+    #[inline(always)]
+    fn field<F: Field>(&mut self, meta: FieldMeta, left: &F, right: &F) -> Verdict {
+        if meta.ignored {
+            return Ok(());
+        }
+        let verdict: Verdict = if meta.compare_region == Region::Use {
+            self.views(left.view(), right.view())
+        } else {
+            let outer: Region = self.region;
+            self.region = outer.enter(meta.compare_region);
+            let verdict: Verdict = self.views(left.view(), right.view());
+            self.region = outer;
+            verdict
+        };
+        verdict.map_err(|Unequal| self.differ_in(meta.name))
+    }
+}
+
+pub(crate) fn equal_nodes<T: Node>(this: &mut Equality, left: &Value, right: &Value) -> Verdict {
+    if !this.stack.has_room() {
+        return this.with_more_stack(left, right);
+    }
+    match T::EQUALITY {
+        EqualityKind::ConstTree | EqualityKind::Singleton if left.same_as(right) => Ok(()),
+        EqualityKind::Tree | EqualityKind::ConstTree => {
+            this.once(left, right, |this| this.fields_of::<T>(left, right))
+        }
+        EqualityKind::Dag | EqualityKind::Var => {
+            this.by_pairing(left, right).unwrap_or_else(|| {
+                let outer: Region = this.region;
+                let is_variable: bool = T::EQUALITY == EqualityKind::Var;
+                if is_variable {
+                    this.region = outer.inside_variable();
+                }
+                this.fields_of::<T>(left, right)?;
+                this.region = outer;
+                if is_variable && outer == Region::Use && !left.same_as(right) {
+                    return Err(Unequal);
+                }
+                this.pair(left, right);
+                Ok(())
+            })
+        }
+        EqualityKind::Singleton => Err(Unequal),
+        EqualityKind::Unsupported => {
+            this.unsupported = Some(left.clone());
+            Err(Unequal)
+        }
+    }
+}
+
+pub(crate) fn equal_plain(this: &mut Equality, left: &Value, right: &Value) -> Verdict {
+    this.once(left, right, |this| {
+        this.steps += super::hash::plain_cost(left);
+        if left == right { Ok(()) } else { Err(Unequal) }
+    })
+}
+
+pub(crate) fn equal_arrays(this: &mut Equality, left: &Value, right: &Value) -> Verdict {
+    if !this.stack.has_room() {
+        return this.with_more_stack(left, right);
+    }
+    this.once(left, right, |this| {
+        let [left, right] = [left, right].map(|array| array.as_items().unwrap_or_default());
+        this.steps += left.len() as u64;
+        for (at, (left, right)) in left.iter().zip(right).enumerate() {
+            this.values(left, right)
+                .map_err(|Unequal| this.differ_at(Step::Item(at), Step::Item(at)))?;
+        }
+        let at: usize = left.len().min(right.len());
+        match left.len().cmp(&right.len()) {
+            std::cmp::Ordering::Equal => Ok(()),
+            std::cmp::Ordering::Less => Err(this.differ_at(Step::MissingItem(at), Step::Item(at))),
+            std::cmp::Ordering::Greater => {
+                Err(this.differ_at(Step::Item(at), Step::MissingItem(at)))
+            }
+        }
+    })
+}
+
+pub(crate) fn equal_maps(this: &mut Equality, left: &Value, right: &Value) -> Verdict {
+    if !this.stack.has_room() {
+        return this.with_more_stack(left, right);
+    }
+    this.once(left, right, |this| {
+        let (left, right): (&MapBody, &MapBody) =
+            (left.expect_node::<MapBody>(), right.expect_node::<MapBody>());
+        this.steps += left.entries.len() as u64;
+        let mut matched: Vec<bool> = vec![false; right.entries.len()];
+        for (key, value) in &left.entries {
+            let partner: Value = this.partner_of_key(key);
+            let Some(position) = right.position(&partner) else {
+                return Err(this.differ_at(Step::Key(key.clone()), Step::MissingKey(partner)));
+            };
+            matched[position] = true;
+            this.values(value, &right.entries[position].1)
+                .map_err(|Unequal| this.differ_at(Step::Key(key.clone()), Step::Key(partner)))?;
+        }
+        match matched.iter().position(|matched| !matched) {
+            Some(extra) => {
+                let key: &Value = &right.entries[extra].0;
+                Err(this.differ_at(Step::MissingKey(key.clone()), Step::Key(key.clone())))
+            }
+            None if left.entries.len() != right.entries.len() => Err(Unequal),
+            None => Ok(()),
+        }
+    })
+}

@@ -1,0 +1,93 @@
+//! The state of one traversal.
+
+use std::any::Any;
+
+use rustc_hash::FxHashMap;
+
+use crate::summary::Summary;
+use crate::{Field, Ref, Region, Value};
+
+/// What a traversal carries: the definition region, the variable remap, the state of its layers,
+/// and its options.
+///
+/// Hooks reach it through their `cx` argument. Make one yourself to start a traversal with options
+/// or state, or to read the state afterwards.
+#[derive(Default)]
+pub struct Context {
+    pub(super) region: Region,
+    pub(super) wanted: Summary,
+    /// By address: the old variable, kept so that its address stays its own, and the new value.
+    pub(super) remap: FxHashMap<usize, (Value, Value)>,
+    pub(super) remap_changes: bool,
+    pub(super) once_per_node: bool,
+    pub(super) never_skip: bool,
+    states: Vec<Box<dyn Any>>,
+}
+
+impl Context {
+    /// An empty context.
+    pub fn new() -> Context {
+        Context::default()
+    }
+
+    /// Goes through a shared node only the first time it is met in each region; a rewrite reuses
+    /// that result. By default a node is met once for each path to it.
+    #[must_use]
+    pub fn once_per_node(mut self) -> Context {
+        self.once_per_node = true;
+        self
+    }
+
+    /// Enters even the subtrees that hold nothing with a hook. Results are the same, only slower;
+    /// setting `IRKIT_NO_SKIP` in the environment does this for every traversal.
+    #[must_use]
+    pub fn without_skipping(mut self) -> Context {
+        self.never_skip = true;
+        self
+    }
+
+    /// Whether variables here are used or defined.
+    #[inline(always)]
+    pub fn region(&self) -> Region {
+        self.region
+    }
+
+    /// Makes the default descent of a rewrite give `new` for each later occurrence of the variable
+    /// `old`. There are no scopes.
+    pub fn remap<T>(&mut self, old: &Ref<T>, new: &impl Field) {
+        let new: Value = new.to_value();
+        if !new.same_as(old) {
+            self.remap_changes = true;
+            self.wanted |= Summary::IDENTITY;
+        }
+        self.remap.insert(old.address(), (old.as_value().clone(), new));
+    }
+
+    /// What the variable `old` is remapped to.
+    #[inline]
+    pub fn remapped<T>(&self, old: &Ref<T>) -> Option<&Value> {
+        self.remap.get(&old.address()).map(|(_, new)| new)
+    }
+
+    /// Ends the remapping of `old`, and returns what it was remapped to.
+    pub fn unmap<T>(&mut self, old: &Ref<T>) -> Option<Value> {
+        self.remap.remove(&old.address()).map(|(_, new)| new)
+    }
+
+    /// The state of type `S`, which starts as its default. Layers keep their state here.
+    #[inline]
+    pub fn state<S: Any + Default>(&mut self) -> &mut S {
+        let position: usize =
+            self.states.iter().position(|state| state.is::<S>()).unwrap_or_else(|| {
+                self.states.push(Box::new(S::default()));
+                self.states.len() - 1
+            });
+        self.states[position].downcast_mut().expect("the state was found by its type")
+    }
+
+    /// The state of type `S`, if anything has used it yet.
+    #[inline]
+    pub fn existing_state<S: Any>(&self) -> Option<&S> {
+        self.states.iter().find_map(|state| state.downcast_ref())
+    }
+}

@@ -1,0 +1,227 @@
+//! A node under copy on write.
+
+use std::ops::Deref;
+
+use super::{Outcome, Part};
+use crate::object::{Draft, Place, Slot};
+use crate::reflect::wrong_entry;
+use crate::summary::Summary;
+use crate::{Error, Extends, Field, FieldOf, Node, Ref, Result, Step, Value};
+
+/// A node that is being rewritten. It reads like its handle, and changes through [`set`](Edit::set).
+///
+/// The first change copies the node, unless the rewrite was given `&mut` and the node and everything
+/// above it have one owner. Either way the result is the same, and the engine knows of the change.
+pub struct Edit<'a, T: Node> {
+    pub(super) draft: Draft<'a, T>,
+    /// Whether the original object has other contents now.
+    written: bool,
+    /// What the descent replaced the node by, when that has another type: a remapped variable.
+    superseded: Option<Value>,
+}
+
+impl<T: Node> Deref for Edit<'_, T> {
+    type Target = Ref<T>;
+
+    #[inline(always)]
+    fn deref(&self) -> &Ref<T> {
+        self.draft.get()
+    }
+}
+
+impl<'a, T: Node> Edit<'a, T> {
+    #[inline(always)]
+    pub(crate) fn of(slot: Slot<'a>) -> Edit<'a, T> {
+        Edit {
+            draft: Draft::new(slot).unwrap_or_else(|| wrong_entry()),
+            written: false,
+            superseded: None,
+        }
+    }
+
+    /// Replaces one field, as in `node.set(Add::A, x)`. Nothing is inferred or checked, and setting
+    /// a field to the object that it holds is no change.
+    #[inline]
+    pub fn set<O: Node, F: Field>(&mut self, field: FieldOf<O, F>, value: F)
+    where
+        T: Extends<O>,
+    {
+        if !(field.get)(T::as_ancestor(self)).view().same_as(value.view()) {
+            self.store(|node| (field.get_mut)(node.as_ancestor_mut()), value);
+            self.refresh_summary();
+        }
+    }
+
+    /// Changes one field in steps, passing on the permission to write in place.
+    #[inline]
+    pub fn part<O: Node, F: Field, R>(
+        &mut self,
+        field: FieldOf<O, F>,
+        change: impl FnOnce(&mut Part<'_, F>) -> Result<R>,
+    ) -> Result<R>
+    where
+        T: Extends<O>,
+    {
+        let (summary, mut result): (Summary, Option<R>) = (self.open(), None);
+        let changed: bool = self.rewrite_field(
+            field.meta.name,
+            |node| (field.get)(node.as_ancestor()),
+            |node| (field.get_mut)(node.as_ancestor_mut()),
+            |place| Part::run(place, |part| change(part).map(|output| result = Some(output))),
+        )?;
+        self.close(summary, changed);
+        Ok(result.expect("the change succeeded"))
+    }
+
+    /// Whether the node differs from the one that the hook was given.
+    #[inline(always)]
+    pub fn is_changed(&self) -> bool {
+        self.written || self.draft.is_copy() || self.superseded.is_some()
+    }
+
+    /// Whether a change would be written to this object, and not to a copy.
+    pub fn is_in_place(&self) -> bool {
+        self.draft.is_writable()
+    }
+
+    /// The node as edited so far. After the descent into a remapped variable this is the variable's
+    /// replacement, whatever its type.
+    pub fn to_value(&self) -> Value {
+        self.superseded.as_ref().unwrap_or(self.as_value()).clone()
+    }
+
+    /// Call before editing beneath the node, so that an error or a panic there cannot leave its
+    /// summary too small. Returns the summary for `close`.
+    #[inline(always)]
+    pub(super) fn open(&mut self) -> Summary {
+        let summary: Summary = self.summary();
+        self.draft.set_summary(Summary::ALL);
+        summary
+    }
+
+    #[inline(always)]
+    pub(super) fn close(&mut self, summary: Summary, changed: bool) {
+        if changed { self.refresh_summary() } else { self.draft.set_summary(summary) }
+    }
+
+    #[inline(always)]
+    fn refresh_summary(&mut self) {
+        let summary: Summary = if T::OPEN {
+            (self.node_type().operations.summarize)(self.as_value())
+        } else {
+            Summary::of::<T>(self)
+        };
+        self.draft.set_summary(summary);
+    }
+
+    /// Rewrites one field between `open` and `close`, and tells whether it changed.
+    #[inline(always)]
+    pub(super) fn rewrite_field<F: Field>(
+        &mut self,
+        name: &'static str,
+        get: impl FnOnce(&T) -> &F,
+        get_mut: impl Fn(&mut T) -> &mut F,
+        rewrite: impl FnOnce(Place<'_, F>) -> Outcome<F>,
+    ) -> Result<bool> {
+        match self.draft.lend(|node| rewrite(node.map(get, &get_mut))) {
+            Outcome::Unchanged => return Ok(false),
+            Outcome::InPlace => self.written |= !self.draft.is_copy(),
+            Outcome::Replaced(value) => self.store(get_mut, value),
+            Outcome::Failed(error) => return Err(leaving_field(error, name, self.as_value())),
+        }
+        Ok(true)
+    }
+
+    #[inline(always)]
+    fn store<F>(&mut self, get_mut: impl FnOnce(&mut T) -> &mut F, value: F) {
+        if !self.draft.is_writable() {
+            let copy: Ref<T> = copy_of(self);
+            self.draft.adopt(copy);
+        }
+        self.written |= !self.draft.is_copy();
+        self.draft.lend(|node| match node {
+            Place::Exclusive(node) => *get_mut(node) = value,
+            Place::Shared(_) => wrong_entry(),
+        });
+    }
+
+    /// Takes in what a descent did to this node.
+    #[inline(always)]
+    pub(crate) fn absorb(&mut self, outcome: Outcome<Value>) -> Result<()> {
+        match outcome {
+            Outcome::Unchanged => {}
+            Outcome::InPlace => self.written |= !self.draft.is_copy(),
+            Outcome::Replaced(value) => match value.downcast::<T>() {
+                Ok(node) => self.draft.adopt(node),
+                Err(other) => self.superseded = Some(other),
+            },
+            Outcome::Failed(error) => return Err(error),
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub(crate) fn slot(&mut self) -> Slot<'_> {
+        self.draft.slot()
+    }
+
+    #[inline(always)]
+    pub(crate) fn into_copy(self) -> Option<Ref<T>> {
+        let copy: Ref<T> = self.draft.into_copy()?;
+        if (T::INTERNED || T::OPEN)
+            && let Some(intern) = copy.node_type().operations.intern
+        {
+            return intern(copy.as_value()).downcast().ok();
+        }
+        Some(copy)
+    }
+
+    #[inline(always)]
+    pub(crate) fn finish(mut self) -> Outcome<Value> {
+        if let Some(other) = self.superseded.take() {
+            return Outcome::Replaced(other);
+        }
+        let unchanged: Outcome<Value> =
+            if self.written { Outcome::InPlace } else { Outcome::Unchanged };
+        self.into_copy().map_or(unchanged, |copy| Outcome::Replaced(copy.into_value()))
+    }
+
+    /// Runs a hook on the node in `slot`.
+    #[inline(always)]
+    pub(crate) fn run_hook(
+        slot: Slot<'a>,
+        hook: impl FnOnce(&mut Self) -> Result<Option<Value>>,
+    ) -> Outcome<Value> {
+        let original: usize = slot.value().address();
+        let mut node: Self = Edit::of(slot);
+        let result: Result<Option<Value>> = hook(&mut node);
+        let kept: Outcome<Value> = if node.written { Outcome::InPlace } else { Outcome::Unchanged };
+        let outcome: Outcome<Value> = match result {
+            Ok(None) => node.finish(),
+            Ok(Some(replacement)) => Outcome::Replaced(replacement),
+            Err(error) => Outcome::Failed(error.leaving_hook(node.as_value())),
+        };
+        match outcome {
+            Outcome::Replaced(value) if value.address() == original => kept,
+            outcome => outcome,
+        }
+    }
+}
+
+/// Its summary says everything until it is refreshed.
+#[inline]
+fn copy_of<T: Node>(node: &Ref<T>) -> Ref<T> {
+    if T::OPEN {
+        (node.node_type().operations.copy)(node.as_value())
+            .downcast()
+            .unwrap_or_else(|_| wrong_entry())
+    } else {
+        Ref::allocate(T::clone(node), Summary::ALL)
+    }
+}
+
+#[cold]
+#[inline(never)]
+fn leaving_field(error: Error, name: &'static str, parent: &Value) -> Error {
+    error.leaving(Step::Field(name), parent)
+}

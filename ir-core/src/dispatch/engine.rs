@@ -1,0 +1,167 @@
+//! What visiting and rewriting have in common.
+
+use std::marker::PhantomData;
+use std::sync::OnceLock;
+
+use rustc_hash::FxHashMap;
+
+use super::host::Host;
+use super::{Context, Outcome, Table, lend_host};
+use crate::object::{Slot, all_types};
+use crate::stack::Window;
+use crate::summary::Summary;
+use crate::{NodeType, Region, Value, VisitResult, with_stack};
+
+pub(crate) type VisitFn = fn(&mut VisitEngine<'_>, &Value) -> VisitResult;
+pub(crate) type RewriteFn = fn(&mut RewriteEngine<'_>, Slot<'_>) -> Outcome<Value>;
+
+#[doc(hidden)]
+pub type VisitEngine<'e> = Engine<'e, Visiting>;
+#[doc(hidden)]
+pub type RewriteEngine<'e> = Engine<'e, Rewriting>;
+
+#[doc(hidden)]
+pub enum Visiting {}
+#[doc(hidden)]
+pub enum Rewriting {}
+
+/// Not nameable outside this crate.
+pub trait Mode: Sized + 'static {
+    type Entry: Copy + Send + Sync;
+    const REWRITES: bool;
+    fn native(node_type: &NodeType) -> Self::Entry;
+    /// A table that lets each shared node through once.
+    fn once_table() -> &'static [Self::Entry];
+}
+
+impl Mode for Visiting {
+    type Entry = VisitFn;
+    const REWRITES: bool = false;
+
+    fn native(node_type: &NodeType) -> VisitFn {
+        node_type.operations.native_visit
+    }
+
+    fn once_table() -> &'static [VisitFn] {
+        static TABLE: OnceLock<Vec<VisitFn>> = OnceLock::new();
+        TABLE.get_or_init(|| vec![super::visit_engine::visit_once; all_types().len()])
+    }
+}
+
+impl Mode for Rewriting {
+    type Entry = RewriteFn;
+    const REWRITES: bool = true;
+
+    fn native(node_type: &NodeType) -> RewriteFn {
+        node_type.operations.native_rewrite
+    }
+
+    fn once_table() -> &'static [RewriteFn] {
+        static TABLE: OnceLock<Vec<RewriteFn>> = OnceLock::new();
+        TABLE.get_or_init(|| vec![super::rewrite_engine::rewrite_once; all_types().len()])
+    }
+}
+
+/// A traversal in progress.
+pub struct Engine<'e, M: Mode> {
+    pub(crate) context: Context,
+    pub(crate) host: Host,
+    /// Where each child goes.
+    pub(super) entries: &'static [M::Entry],
+    /// Where a hook's descent goes.
+    pub(super) inherited: &'static [M::Entry],
+    pub(super) table: &'static Table<M>,
+    /// Whether some hook is for arrays, maps, strings or scalars.
+    pub(super) sees_plain: bool,
+    pub(super) stack: Window,
+    /// The shared nodes met so far under `once_per_node`, each with its replacement.
+    pub(super) met: FxHashMap<(usize, Region), (Value, Option<Value>)>,
+    brand: PhantomData<fn(&'e ()) -> &'e ()>,
+}
+
+fn skipping_is_off() -> bool {
+    static OFF: OnceLock<bool> = OnceLock::new();
+    *OFF.get_or_init(|| std::env::var_os("IRKIT_NO_SKIP").is_some_and(|value| !value.is_empty()))
+}
+
+impl<M: Mode> Engine<'_, M> {
+    /// Runs `traverse` on an engine for `table`, whose hooks are those of `visitor`.
+    pub(crate) fn run<V, R>(
+        table: &'static Table<M>,
+        context: &mut Context,
+        visitor: &mut V,
+        traverse: impl FnOnce(&mut Engine<'_, M>) -> R,
+    ) -> R {
+        let outer_wanted: Summary = context.wanted;
+        let mut engine: Engine<'_, M> =
+            Engine::new(table, std::mem::take(context), Host::of::<V>());
+        let result: R = lend_host(&mut engine, visitor, |engine| engine.with_more_stack(traverse));
+        *context = engine.context;
+        // The context may be that of a traversal further out.
+        context.wanted |= outer_wanted;
+        result
+    }
+
+    fn new(table: &'static Table<M>, mut context: Context, host: Host) -> Self {
+        context.wanted =
+            if context.never_skip || skipping_is_off() { Summary::ALL } else { table.wanted };
+        if M::REWRITES {
+            context.wanted |= Summary::NEEDS_REWRITE;
+            if context.remap_changes {
+                context.wanted |= Summary::IDENTITY;
+            }
+        }
+        Engine {
+            entries: if context.once_per_node { M::once_table() } else { table.front },
+            context,
+            host,
+            inherited: table.inherited,
+            table,
+            sees_plain: table.wanted.meets(Summary::ALWAYS),
+            stack: Window::default(),
+            met: FxHashMap::default(),
+            brand: PhantomData,
+        }
+    }
+
+    pub(super) fn with_more_stack<R>(&mut self, work: impl FnOnce(&mut Self) -> R) -> R {
+        let outer: Window = self.stack;
+        let result: R = with_stack(|| {
+            self.stack = Window::current();
+            work(self)
+        });
+        self.stack = outer;
+        result
+    }
+
+    /// Runs `work` inside a field that is declared with `region`.
+    #[inline(always)]
+    pub(super) fn in_region<R>(&mut self, region: Region, work: impl FnOnce(&mut Self) -> R) -> R {
+        if region == Region::Use {
+            return work(self);
+        }
+        let (outer, wanted): (Region, Summary) = (self.context.region, self.context.wanted);
+        self.context.region = outer.enter(region);
+        // A rewrite records each variable of a pattern, so it must meet them.
+        let records: bool = M::REWRITES && region == Region::Pattern;
+        if records {
+            self.context.wanted |= Summary::IDENTITY;
+        }
+        let result: R = work(self);
+        self.context.region = outer;
+        if records && !self.context.remap_changes {
+            self.context.wanted = wanted;
+        }
+        result
+    }
+
+    /// Runs `work` on the fields of a variable.
+    #[inline(always)]
+    pub(super) fn inside_variable<R>(&mut self, work: impl FnOnce(&mut Self) -> R) -> R {
+        let outer: Region = self.context.region;
+        self.context.region = outer.inside_variable();
+        let result: R = work(self);
+        self.context.region = outer;
+        result
+    }
+}

@@ -1,0 +1,72 @@
+//! Functors: one call by type, without recursion.
+
+use std::sync::Arc;
+
+use crate::object::all_types;
+use crate::{Error, Node, NodeType, Ref, Result, Value};
+
+type Hook<A, R> = Arc<dyn Fn(&Functor<A, R>, &Value, &mut A) -> R + Send + Sync>;
+
+/// A function that is defined by cases on a node's type. A node without a case takes that of its
+/// nearest ancestor, so the case of a base type is the default for its subtypes.
+///
+/// A case gets the functor, so it may recurse; the stack grows as needed. A clone can be extended
+/// with more cases.
+pub struct Functor<A, R> {
+    /// By type index: the type whose case applies, and the case.
+    cases: Vec<Option<(&'static NodeType, Hook<A, R>)>>,
+}
+
+impl<A: 'static, R: 'static> Functor<A, R> {
+    /// A functor without cases.
+    pub fn new() -> Self {
+        Functor { cases: vec![None; all_types().len()] }
+    }
+
+    /// Adds the case for `T` and its subtypes. It is an error if `T` has one.
+    pub fn on<T: Node>(
+        mut self,
+        case: impl Fn(&Self, &Ref<T>, &mut A) -> R + Send + Sync + 'static,
+    ) -> Result<Self> {
+        let owner: &'static NodeType = NodeType::of::<T>();
+        let case: Hook<A, R> =
+            Arc::new(move |this, value, argument| case(this, value.expect_node(), argument));
+        for (node_type, slot) in all_types().iter().zip(&mut self.cases) {
+            match slot {
+                Some((other, _)) if *other == owner => {
+                    return Err(Error::new(format_args!(
+                        "the functor has a case for {} already",
+                        owner.key()
+                    )));
+                }
+                Some((other, _)) if other.is_subtype_of(owner) => {}
+                _ if node_type.is_subtype_of(owner) => *slot = Some((owner, case.clone())),
+                _ => {}
+            }
+        }
+        Ok(self)
+    }
+
+    /// Runs the case for `node`. It is an error if neither its type nor an ancestor has one.
+    pub fn call<T>(&self, node: &Ref<T>, argument: &mut A) -> Result<R> {
+        match &self.cases[node.type_index()] {
+            Some((_, case)) => Ok(crate::with_stack(|| case(self, node.as_value(), argument))),
+            None => {
+                Err(Error::new(format_args!("the functor has no case for {}", node.type_key()))
+                    .with_node(node.as_value()))
+            }
+        }
+    }
+}
+
+impl<A: 'static, R: 'static> Default for Functor<A, R> {
+    fn default() -> Self {
+        Functor::new()
+    }
+}
+
+impl<A, R> Clone for Functor<A, R> {
+    fn clone(&self) -> Self {
+        Functor { cases: self.cases.clone() }
+    }
+}

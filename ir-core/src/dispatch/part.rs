@@ -1,0 +1,185 @@
+//! A field or an item under copy on write.
+
+use std::ops::Deref;
+
+use super::{Edit, Outcome};
+use crate::object::{Place, Pointer};
+use crate::summary::Summary;
+use crate::{Array, Error, Field, Handle, Node, Ref, Result, Step};
+
+/// A field or an array item that is being rewritten, from [`Edit::part`].
+///
+/// It reads like the value, and carries the permission to write in place: pass it to `cx.mutate`,
+/// or go further down with `each`, `edit` and `if_present`.
+pub struct Part<'a, F> {
+    original: Place<'a, F>,
+    replacement: Option<F>,
+    written: bool,
+}
+
+impl<F> Deref for Part<'_, F> {
+    type Target = F;
+
+    #[inline(always)]
+    fn deref(&self) -> &F {
+        self.replacement.as_ref().unwrap_or_else(|| self.original.get())
+    }
+}
+
+impl<'a, F: Field> Part<'a, F> {
+    #[inline(always)]
+    pub(super) fn run(
+        original: Place<'a, F>,
+        change: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Outcome<F> {
+        let mut part: Self = Part { original, replacement: None, written: false };
+        match (change(&mut part), part.replacement) {
+            (Err(error), _) => Outcome::Failed(error),
+            (Ok(()), Some(new)) if !new.view().same_as(part.original.get().view()) => {
+                Outcome::Replaced(new)
+            }
+            _ if part.written => Outcome::InPlace,
+            _ => Outcome::Unchanged,
+        }
+    }
+
+    /// Replaces the value.
+    #[inline]
+    pub fn set(&mut self, value: F) {
+        self.replacement = Some(value);
+    }
+
+    #[inline(always)]
+    pub(super) fn place(&mut self) -> Place<'_, F> {
+        match &mut self.replacement {
+            Some(replacement) => Place::Exclusive(replacement),
+            None => self.original.reborrow(),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn absorb(&mut self, outcome: Outcome<F>) -> Result<bool> {
+        self.written |= matches!(outcome, Outcome::InPlace) && self.replacement.is_none();
+        outcome.apply(|value| self.set(value))
+    }
+}
+
+impl<H: Handle> Part<'_, Array<H>> {
+    /// Changes each item in order; `change` is told its position.
+    #[inline]
+    pub fn each(
+        &mut self,
+        mut change: impl FnMut(usize, &mut Part<'_, H>) -> Result<()>,
+    ) -> Result<()> {
+        let outcome = rewrite_items(self.place(), |position, item| {
+            Part::run(item, |item| change(position, item))
+        });
+        self.absorb(outcome).map(drop)
+    }
+}
+
+impl<T: Node> Part<'_, Ref<T>> {
+    /// Changes the fields of the node.
+    #[inline]
+    pub fn edit(&mut self, change: impl FnOnce(&mut Edit<'_, T>) -> Result<()>) -> Result<()> {
+        let outcome = Edit::run_hook(self.place().into_slot(), |node| change(node).map(|()| None));
+        self.absorb(outcome.and_then(crate::field::fit)).map(drop)
+    }
+}
+
+impl<F: Field> Part<'_, Option<F>> {
+    /// Changes the value, if there is one.
+    #[inline]
+    pub fn if_present(
+        &mut self,
+        change: impl FnOnce(&mut Part<'_, F>) -> Result<()>,
+    ) -> Result<()> {
+        let Some(present) = self.place().into_present() else { return Ok(()) };
+        let outcome: Outcome<F> = Part::run(present, change);
+        self.absorb(outcome.and_then(|value| Ok(Some(value)))).map(drop)
+    }
+}
+
+impl<'a, F> Place<'a, Option<F>> {
+    #[inline(always)]
+    pub(super) fn into_present(self) -> Option<Place<'a, F>> {
+        match self {
+            Place::Shared(optional) => optional.as_ref().map(Place::Shared),
+            Place::Exclusive(optional) => optional.as_mut().map(Place::Exclusive),
+        }
+    }
+}
+
+#[inline(always)]
+pub(super) fn rewrite_items<H: Handle>(
+    array: Place<'_, Array<H>>,
+    rewrite: impl FnMut(usize, Place<'_, H>) -> Outcome<H>,
+) -> Outcome<Array<H>> {
+    match array {
+        Place::Exclusive(array) if array.erased().is_unique() => {
+            rewrite_items_in_place(array, rewrite)
+        }
+        array => rewrite_shared_items(array.get(), rewrite),
+    }
+}
+
+#[inline(always)]
+fn rewrite_items_in_place<H: Handle>(
+    array: &mut Array<H>,
+    mut rewrite: impl FnMut(usize, Place<'_, H>) -> Outcome<H>,
+) -> Outcome<Array<H>> {
+    let summary: Summary = array.erased().summary();
+    array.set_summary(Summary::ALL);
+    let mut changed: bool = false;
+    for position in 0..array.len() {
+        let step =
+            |item: &mut H| rewrite(position, Place::Exclusive(item)).apply(|new| *item = new);
+        match array.write_unique(position, step) {
+            Some(Err(error)) => {
+                return Outcome::Failed(error.leaving(Step::Item(position), array.erased()));
+            }
+            done => changed |= matches!(done, Some(Ok(true))),
+        }
+    }
+    if changed {
+        array.refresh_summary();
+        return Outcome::InPlace;
+    }
+    array.set_summary(summary);
+    Outcome::Unchanged
+}
+
+#[inline(always)]
+fn rewrite_shared_items<H: Handle>(
+    array: &Array<H>,
+    mut rewrite: impl FnMut(usize, Place<'_, H>) -> Outcome<H>,
+) -> Outcome<Array<H>> {
+    let items: &[H] = array;
+    let mut failure: Option<Error> = None;
+    let mut replacement_at = |position: usize| {
+        let mut replacement: Option<H> = None;
+        if failure.is_none() {
+            let done: Result<bool> = rewrite(position, Place::Shared(&items[position]))
+                .apply(|new| replacement = Some(new));
+            failure = done.err().map(|error| error.leaving(Step::Item(position), array.erased()));
+        }
+        replacement
+    };
+    let first_change: Option<(usize, H)> =
+        (0..items.len()).find_map(|at| Some((at, replacement_at(at)?)));
+    let copy: Option<Array<H>> = first_change.map(|(first, replacement)| {
+        let mut replacement: Option<H> = Some(replacement);
+        Array::from_fn(items.len(), |position| {
+            let new: Option<H> = match position.cmp(&first) {
+                std::cmp::Ordering::Less => None,
+                std::cmp::Ordering::Equal => replacement.take(),
+                std::cmp::Ordering::Greater => replacement_at(position),
+            };
+            new.unwrap_or_else(|| items[position].clone())
+        })
+    });
+    match failure {
+        Some(error) => Outcome::Failed(error),
+        None => copy.map_or(Outcome::Unchanged, Outcome::Replaced),
+    }
+}

@@ -1,0 +1,286 @@
+//! The default descent of a rewrite.
+
+use super::part::rewrite_items;
+use super::{Edit, Outcome, Rewrite, RewriteEngine, RewriteFn};
+use crate::field::fit;
+use crate::object::{Place, Pointer, Slot};
+use crate::summary::Summary;
+use crate::value::MapBody;
+use crate::{
+    Array, EqualityKind, Field, FieldOf, Handle, Node, Object, Region, Result, Step, Value,
+};
+
+impl RewriteEngine<'_> {
+    #[inline(always)]
+    pub(crate) fn value(&mut self, slot: Slot<'_>) -> Outcome<Value> {
+        if !slot.value().may_hold(self.context.wanted) {
+            return Outcome::Unchanged;
+        }
+        if !self.stack.has_room() {
+            return self.value_on_new_stack(slot);
+        }
+        self.entries[slot.value().type_index()](self, slot)
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn value_on_new_stack(&mut self, slot: Slot<'_>) -> Outcome<Value> {
+        self.with_more_stack(|engine| engine.entries[slot.value().type_index()](engine, slot))
+    }
+
+    /// The parent layer's entry for the value in `slot`.
+    #[inline(always)]
+    pub(crate) fn descend(&mut self, slot: Slot<'_>) -> Outcome<Value> {
+        self.inherited[slot.value().type_index()](self, slot)
+    }
+
+    #[inline(always)]
+    pub fn handle_field<H: Handle>(&mut self, mut place: Place<'_, H>) -> Outcome<H> {
+        match self.value(place.reborrow().into_slot()) {
+            Outcome::InPlace if !H::admits(place.get().repr()) => refit(place.get()),
+            outcome => outcome.and_then(fit),
+        }
+    }
+
+    /// A field that is a scalar, a string or a map: nothing is written in place below it.
+    #[inline(always)]
+    pub(crate) fn plain_field<F: Field>(&mut self, field: &F) -> Outcome<F> {
+        match field.view() {
+            crate::ValueRef::Object(value) if !value.may_hold(self.context.wanted) => {
+                Outcome::Unchanged
+            }
+            crate::ValueRef::Object(_) => self.as_dynamic(field),
+            _ if self.sees_plain => self.as_dynamic(field),
+            _ => Outcome::Unchanged,
+        }
+    }
+
+    #[inline(never)]
+    fn as_dynamic<F: Field>(&mut self, field: &F) -> Outcome<F> {
+        match self.value(Slot::shared(&field.to_value())) {
+            Outcome::Replaced(new) if new.view().same_as(field.view()) => Outcome::Unchanged,
+            outcome => outcome.and_then(fit),
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn optional_field<F: Field>(
+        &mut self,
+        mut place: Place<'_, Option<F>>,
+    ) -> Outcome<Option<F>> {
+        match place.reborrow().into_present() {
+            Some(present) => F::rewrite_field(present, self).and_then(|value| Ok(Some(value))),
+            None => self.plain_field(place.get()),
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn array_field<H: Handle>(
+        &mut self,
+        place: Place<'_, Array<H>>,
+    ) -> Outcome<Array<H>> {
+        if place.get().erased().may_hold(self.context.wanted) {
+            self.items(place)
+        } else {
+            Outcome::Unchanged
+        }
+    }
+
+    #[inline(never)]
+    fn items<H: Handle>(&mut self, mut place: Place<'_, Array<H>>) -> Outcome<Array<H>> {
+        if self.sees_plain || self.context.once_per_node {
+            return match self.value_on_new_stack(place.reborrow().into_slot()) {
+                Outcome::InPlace if !Array::<H>::accepts(place.get().erased()) => {
+                    refit(place.get())
+                }
+                outcome => outcome.and_then(fit),
+            };
+        }
+        rewrite_items(place, |_, item| H::rewrite_field(item, self))
+    }
+
+    /// Rewrites one field, in a node's declared order.
+    #[inline(always)]
+    pub fn child<T: Node, F: Field>(
+        &mut self,
+        node: &mut Edit<'_, T>,
+        field: FieldOf<T, F>,
+    ) -> Result<()> {
+        let rewrite = |place: Place<'_, F>| {
+            self.in_region(field.meta.region, |engine| F::rewrite_field(place, engine))
+        };
+        node.rewrite_field(field.meta.name, field.get, field.get_mut, rewrite).map(drop)
+    }
+
+    /// Rewrites the inherited fields, in a node's default order.
+    #[inline(always)]
+    pub fn inherited_children<T: Node>(&mut self, node: &mut Edit<'_, T>) -> Result<()> {
+        if !T::Parent::HAS_CHILDREN {
+            return Ok(());
+        }
+        let outcome: Outcome<Value> = self.in_order(node.slot(), T::Parent::rewrite_fields);
+        node.absorb(outcome)
+    }
+
+    #[inline(always)]
+    fn in_order<T: Node>(
+        &mut self,
+        slot: Slot<'_>,
+        order: impl FnOnce(&mut Edit<'_, T>, &mut Self) -> Result<()>,
+    ) -> Outcome<Value> {
+        let mut node: Edit<'_, T> = Edit::of(slot);
+        let summary: Summary = node.open();
+        if let Err(error) = order(&mut node, self) {
+            return Outcome::Failed(error);
+        }
+        node.close(summary, node.is_changed());
+        node.finish()
+    }
+
+    /// The descent into a variable or a dag node, whose result holds for every later occurrence.
+    #[inline(always)]
+    fn with_identity(
+        &mut self,
+        slot: Slot<'_>,
+        is_variable: bool,
+        descend: RewriteFn,
+    ) -> Outcome<Value> {
+        let old: &Value = slot.value();
+        if !self.context.remap.is_empty()
+            && let Some(new) = self.context.remapped(old)
+        {
+            return if new.same_as(old) {
+                Outcome::Unchanged
+            } else {
+                Outcome::Replaced(new.clone())
+            };
+        }
+        if is_variable && self.context.region == Region::Use {
+            return Outcome::Unchanged;
+        }
+        self.define(old, is_variable, descend)
+    }
+
+    #[inline(never)]
+    fn define(&mut self, old: &Value, is_variable: bool, descend: RewriteFn) -> Outcome<Value> {
+        let outcome: Outcome<Value> = match is_variable {
+            true => self.inside_variable(|engine| descend(engine, Slot::shared(old))),
+            false => descend(self, Slot::shared(old)),
+        };
+        match &outcome {
+            Outcome::Replaced(new) => self.context.remap(old, new),
+            Outcome::Unchanged if !is_variable || self.context.region == Region::Pattern => {
+                self.context.remap(old, old)
+            }
+            _ => {}
+        }
+        outcome
+    }
+}
+
+/// An edit in place made a value unfit for its view: fail as a copy would have.
+#[cold]
+#[inline(never)]
+fn refit<F: Field>(field: &F) -> Outcome<F> {
+    Outcome::Replaced(field.to_value()).and_then(fit)
+}
+
+pub(crate) fn rewrite_entry<T: Node, const NATIVE: bool>(
+    engine: &mut RewriteEngine<'_>,
+    slot: Slot<'_>,
+) -> Outcome<Value> {
+    match const { T::EQUALITY } {
+        EqualityKind::Var => engine.with_identity(slot, true, overridden::<T, NATIVE>),
+        EqualityKind::Dag => engine.with_identity(slot, false, overridden::<T, NATIVE>),
+        _ => overridden::<T, NATIVE>(engine, slot),
+    }
+}
+
+#[inline(always)]
+fn overridden<T: Node, const NATIVE: bool>(
+    engine: &mut RewriteEngine<'_>,
+    slot: Slot<'_>,
+) -> Outcome<Value> {
+    match const { T::REWRITE_WITH } {
+        Some(rewrite) => Edit::run_hook(slot, |node| {
+            rewrite(node, &mut Rewrite::new(engine, declared::<T, NATIVE>)).map(|()| None)
+        }),
+        None => declared::<T, NATIVE>(engine, slot),
+    }
+}
+
+#[inline(always)]
+fn declared<T: Node, const NATIVE: bool>(
+    engine: &mut RewriteEngine<'_>,
+    slot: Slot<'_>,
+) -> Outcome<Value> {
+    let order = const {
+        match T::NATIVE_REWRITE {
+            Some(native) if NATIVE => native,
+            _ => T::rewrite_children,
+        }
+    };
+    engine.in_order(slot, order)
+}
+
+/// An array whose item type is unknown here. Its items can change in place, but replacing one
+/// copies the array, which its holder then checks.
+pub(crate) fn rewrite_array(engine: &mut RewriteEngine<'_>, slot: Slot<'_>) -> Outcome<Value> {
+    let mut array: Edit<'_, Object> = Edit::of(slot);
+    let summary: Summary = array.open();
+    let mut replacements: Vec<(usize, Value)> = Vec::new();
+    let (mut position, mut changed): (usize, bool) = (0, false);
+    while let Some(item) = array.draft.item(position) {
+        match engine.value(item).apply(|new| replacements.push((position, new))) {
+            Ok(item_changed) => changed |= item_changed,
+            Err(error) => return Outcome::Failed(error.leaving(Step::Item(position), &array)),
+        }
+        position += 1;
+    }
+    let items: &[Value] = array.as_items().unwrap_or_default();
+    if !replacements.is_empty() {
+        let mut items: Vec<Value> = items.to_vec();
+        replacements.into_iter().for_each(|(position, new)| items[position] = new);
+        return Outcome::Replaced(Array::from(items).erase());
+    }
+    let summary: Summary = if changed {
+        items.iter().fold(Summary::ALWAYS, |all, item| all | item.summary())
+    } else {
+        summary
+    };
+    array.draft.set_summary(summary);
+    if changed { Outcome::InPlace } else { Outcome::Unchanged }
+}
+
+pub(crate) fn rewrite_map(engine: &mut RewriteEngine<'_>, slot: Slot<'_>) -> Outcome<Value> {
+    let entries: &[(Value, Value)] = slot.value().as_entries().unwrap_or_default();
+    let mut copy: Option<Vec<(Value, Value)>> = None;
+    for (position, (key, value)) in entries.iter().enumerate() {
+        let store = |new: Value| copy.get_or_insert_with(|| entries.to_vec())[position].1 = new;
+        if let Err(error) = engine.value(Slot::shared(value)).apply(store) {
+            return Outcome::Failed(error.leaving(Step::Key(key.clone()), slot.value()));
+        }
+    }
+    copy.map_or(Outcome::Unchanged, |entries| {
+        Outcome::Replaced(MapBody::collect(entries).into_value())
+    })
+}
+
+pub(super) fn rewrite_once(engine: &mut RewriteEngine<'_>, slot: Slot<'_>) -> Outcome<Value> {
+    let entry: RewriteFn = engine.table.front[slot.value().type_index()];
+    if slot.value().is_unique() {
+        return entry(engine, slot);
+    }
+    let key: (usize, Region) = (slot.value().address(), engine.context.region);
+    if let Some((_, result)) = engine.met.get(&key) {
+        return result.clone().map_or(Outcome::Unchanged, Outcome::Replaced);
+    }
+    let old: Value = slot.value().clone();
+    let outcome: Outcome<Value> = entry(engine, slot);
+    match &outcome {
+        Outcome::Replaced(new) => engine.met.insert(key, (old, Some(new.clone()))),
+        Outcome::Unchanged => engine.met.insert(key, (old, None)),
+        _ => None,
+    };
+    outcome
+}

@@ -1,0 +1,110 @@
+//! Dispatch tables: built once from the parent layer's, then frozen.
+
+use std::any::TypeId;
+use std::marker::PhantomData;
+use std::sync::{PoisonError, RwLock};
+
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use super::engine::Mode;
+use crate::NodeType;
+use crate::node::Concrete;
+use crate::object::all_types;
+use crate::summary::Summary;
+
+/// The layer `Self` is `L` or is built on it. Extension traits use this to offer a layer's state to
+/// the hooks above it only.
+#[diagnostic::on_unimplemented(message = "the layer `{Self}` is not built on `{L}`")]
+pub trait Includes<L> {}
+
+/// Each slice has one entry per type index.
+#[doc(hidden)]
+pub struct Table<M: Mode> {
+    /// The entry point: `hooks`, unless that is overridden.
+    pub(super) front: &'static [M::Entry],
+    pub(super) hooks: &'static [M::Entry],
+    pub(super) inherited: &'static [M::Entry],
+    pub(super) wanted: Summary,
+}
+
+impl<M: Mode> Table<M> {
+    pub(super) fn structural(entry: fn(&NodeType) -> M::Entry) -> Table<M> {
+        let hooks: &'static [M::Entry] =
+            Vec::leak(all_types().iter().map(|ty| entry(ty)).collect());
+        Table { front: hooks, hooks, inherited: hooks, wanted: Summary::NONE }
+    }
+}
+
+/// The table of `V` while it is being built.
+#[doc(hidden)]
+pub struct TableBuilder<M: Mode, V> {
+    parent: &'static Table<M>,
+    hooks: Vec<M::Entry>,
+    pub(super) entry: Option<M::Entry>,
+    wanted: Summary,
+    owner: PhantomData<fn(V) -> V>,
+}
+
+impl<M: Mode, V> TableBuilder<M, V> {
+    pub(crate) fn new(parent: &'static Table<M>) -> Self {
+        TableBuilder {
+            parent,
+            hooks: parent.hooks.to_vec(),
+            entry: None,
+            wanted: parent.wanted,
+            owner: PhantomData,
+        }
+    }
+
+    /// A `passive` entry only descends, so a subtree with nothing else of interest may skip it.
+    pub(crate) fn set(&mut self, node_type: &NodeType, entry: M::Entry, passive: bool) {
+        self.hooks[usize::from(node_type.index())] = entry;
+        if !passive && !node_type.is_base() {
+            self.wanted |= Summary::wanting(node_type);
+        }
+    }
+
+    /// Gives `T` the native order of its declaration.
+    pub fn native<T: Concrete>(&mut self) {
+        let node_type: &NodeType = NodeType::of::<T::Node>();
+        self.set(node_type, M::native(node_type), true);
+    }
+
+    /// Never skips a node whose `affects_later` holds.
+    pub fn affects_later(&mut self) {
+        self.wanted |= Summary::AFFECTS_LATER;
+    }
+
+    pub(crate) fn finish(self) -> Table<M> {
+        let hooks: &'static [M::Entry] = self.hooks.leak();
+        let (front, wanted): (&'static [M::Entry], Summary) = match self.entry {
+            Some(entry) => (vec![entry; hooks.len()].leak(), Summary::ALL),
+            None => (hooks, self.wanted),
+        };
+        Table { front, hooks, inherited: self.parent.hooks, wanted }
+    }
+}
+
+/// The table that `build` makes, built once for each `Key`, which may have lifetimes.
+pub(crate) fn cached<Key, M: Mode>(build: impl FnOnce() -> Table<M>) -> &'static Table<M> {
+    let mut build = Some(build);
+    let mut build = || build.take().map(|build| &*Box::leak(Box::new(build())) as Erased);
+    find_or_build(typeid::of::<(Key, M)>(), &mut build)
+        .and_then(|table| table.downcast_ref())
+        .expect("the mode is part of the key")
+}
+
+type Erased = &'static (dyn std::any::Any + Sync + Send);
+
+fn find_or_build(
+    key: TypeId,
+    build: &mut dyn FnMut() -> Option<Erased>,
+) -> Option<&'static dyn std::any::Any> {
+    static TABLES: RwLock<FxHashMap<TypeId, Erased>> =
+        RwLock::new(FxHashMap::with_hasher(FxBuildHasher));
+    if let Some(table) = TABLES.read().unwrap_or_else(PoisonError::into_inner).get(&key) {
+        return Some(*table);
+    }
+    let table: Erased = build()?;
+    Some(*TABLES.write().unwrap_or_else(PoisonError::into_inner).entry(key).or_insert(table))
+}

@@ -1,0 +1,151 @@
+//! The default descent of a visit.
+
+use super::{Descent, VisitEngine};
+use crate::node::{FieldSink, Node};
+use crate::reflect::FieldMeta;
+use crate::{EqualityKind, Field, Ref, Region, Step, Stop, Value, ValueRef, VisitResult};
+
+#[cold]
+#[inline(never)]
+fn leaving_field(stop: Stop, name: &'static str, parent: &Value) -> Stop {
+    Stop(stop.0.leaving(Step::Field(name), parent))
+}
+
+impl VisitEngine<'_> {
+    #[inline(always)]
+    pub(crate) fn value(&mut self, value: &Value) -> VisitResult {
+        if !value.may_hold(self.context.wanted) {
+            return Ok(());
+        }
+        if !self.stack.has_room() {
+            return self.value_on_new_stack(value);
+        }
+        self.entries[value.type_index()](self, value)
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn value_on_new_stack(&mut self, value: &Value) -> VisitResult {
+        self.with_more_stack(|engine| engine.entries[value.type_index()](engine, value))
+    }
+
+    /// The parent layer's entry for `value`.
+    #[inline(always)]
+    pub(crate) fn descend(&mut self, value: &Value) -> VisitResult {
+        self.inherited[value.type_index()](self, value)
+    }
+
+    #[inline(always)]
+    pub(crate) fn view(&mut self, view: ValueRef<'_>) -> VisitResult {
+        match view {
+            ValueRef::Object(value) => self.value(value),
+            ValueRef::None => Ok(()),
+            _ if !self.sees_plain => Ok(()),
+            scalar => self.scalar(scalar),
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn scalar(&mut self, scalar: ValueRef<'_>) -> VisitResult {
+        self.value(&scalar.to_value())
+    }
+
+    #[inline(always)]
+    pub(crate) fn array(&mut self, array: &Value, items: &[Value]) -> VisitResult {
+        if !array.may_hold(self.context.wanted) {
+            Ok(())
+        } else if self.sees_plain || self.context.once_per_node {
+            self.value_on_new_stack(array)
+        } else {
+            self.items(array, items)
+        }
+    }
+
+    #[inline(always)]
+    fn items(&mut self, array: &Value, items: &[Value]) -> VisitResult {
+        for (position, item) in items.iter().enumerate() {
+            self.value(item).map_err(|stop| Stop(stop.0.leaving(Step::Item(position), array)))?;
+        }
+        Ok(())
+    }
+
+    /// Visits one field of `parent`.
+    #[inline(always)]
+    pub fn child<T, F: Field>(
+        &mut self,
+        parent: &Ref<T>,
+        meta: FieldMeta,
+        field: &F,
+    ) -> VisitResult {
+        self.in_region(meta.region, |engine| field.visit_field(engine))
+            .map_err(|stop| leaving_field(stop, meta.name, parent.as_value()))
+    }
+
+    #[inline(always)]
+    pub(crate) fn every_field<T: Node>(&mut self, node: &Ref<T>) -> VisitResult {
+        T::each_field(node, node, &mut EveryField { engine: self, parent: node.as_value() })
+    }
+}
+
+struct EveryField<'a, 'e> {
+    engine: &'a mut VisitEngine<'e>,
+    parent: &'a Value,
+}
+
+impl FieldSink<'_> for EveryField<'_, '_> {
+    type Stop = Stop;
+
+    #[inline(always)]
+    fn field<F: Field>(&mut self, meta: FieldMeta, field: &F, _: &F) -> VisitResult {
+        if meta.ignored { Ok(()) } else { self.engine.child(self.parent, meta, field) }
+    }
+}
+
+pub(crate) fn visit_entry<T: Node, const NATIVE: bool>(
+    engine: &mut VisitEngine<'_>,
+    value: &Value,
+) -> VisitResult {
+    match const { T::VISIT_WITH } {
+        Some(visit) => visit(value.expect_node(), &mut Descent::new(engine, declared::<T, NATIVE>))
+            .map_err(|stop| Stop(stop.0.leaving_hook(value))),
+        None => declared::<T, NATIVE>(engine, value),
+    }
+}
+
+#[inline(always)]
+fn declared<T: Node, const NATIVE: bool>(
+    engine: &mut VisitEngine<'_>,
+    value: &Value,
+) -> VisitResult {
+    let node: &Ref<T> = value.expect_node();
+    let order = const {
+        match T::NATIVE_VISIT {
+            Some(native) if NATIVE => native,
+            _ => T::visit_children,
+        }
+    };
+    if const { matches!(T::EQUALITY, EqualityKind::Var) } && engine.context.region == Region::Simple
+    {
+        return engine.inside_variable(|engine| order(node, engine));
+    }
+    order(node, engine)
+}
+
+pub(crate) fn visit_array(engine: &mut VisitEngine<'_>, array: &Value) -> VisitResult {
+    engine.items(array, array.as_items().unwrap_or_default())
+}
+
+pub(crate) fn visit_map(engine: &mut VisitEngine<'_>, map: &Value) -> VisitResult {
+    map.as_entries().unwrap_or_default().iter().try_for_each(|(key, value)| {
+        engine.view(value.view()).map_err(|stop| Stop(stop.0.leaving(Step::Key(key.clone()), map)))
+    })
+}
+
+pub(super) fn visit_once(engine: &mut VisitEngine<'_>, value: &Value) -> VisitResult {
+    let key: (usize, Region) = (value.address(), engine.context.region);
+    if !value.is_unique() && engine.met.insert(key, (value.clone(), None)).is_some() {
+        return Ok(());
+    }
+    engine.table.front[value.type_index()](engine, value)
+}

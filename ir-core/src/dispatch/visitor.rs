@@ -1,0 +1,257 @@
+//! Visitors and their layers.
+
+use std::marker::PhantomData;
+use std::ops::{Deref, DerefMut};
+use std::sync::OnceLock;
+
+use super::engine::Engine;
+use super::{
+    Context, Includes, Table, TableBuilder, VisitEngine, VisitFn, Visiting, cached, lend_host,
+    with_host,
+};
+use crate::node::{Concrete, EveryValue};
+use crate::{
+    Extends, Field, FieldOf, Node, NodeType, Object, Ref, Region, Result, Stop, Value, VisitResult,
+};
+
+/// A type with visit hooks. Implement it with [`#[ir_visitor]`](crate::ir_visitor).
+pub trait Visitor: Sized {
+    /// The layer whose entries serve the types without a hook.
+    type Layer: VisitorLayer;
+
+    #[doc(hidden)]
+    fn register(table: &mut TableBuilder<Visiting, Self>);
+
+    /// Visits `root`. Returns the value of an interrupt, if a hook made one.
+    fn visit(&mut self, root: &impl Field) -> Result<Option<Value>> {
+        self.visit_in(&mut Context::new(), root)
+    }
+
+    /// As [`visit`](Visitor::visit), starting from `context` and leaving the final state there.
+    fn visit_in(&mut self, context: &mut Context, root: &impl Field) -> Result<Option<Value>> {
+        let table: &'static Table<Visiting> = cached::<Self, Visiting>(|| {
+            let mut table: TableBuilder<Visiting, Self> = TableBuilder::new(Self::Layer::table());
+            Self::register(&mut table);
+            table.finish()
+        });
+        VisitEngine::visit_root(table, context, self, root)
+    }
+}
+
+impl VisitEngine<'_> {
+    pub(crate) fn visit_root<V>(
+        table: &'static Table<Visiting>,
+        context: &mut Context,
+        visitor: &mut V,
+        root: &impl Field,
+    ) -> Result<Option<Value>> {
+        let result: VisitResult =
+            Engine::run(table, context, visitor, |engine| root.visit_field(engine));
+        result.err().map(Stop::into_result).transpose()
+    }
+}
+
+/// A set of default descents that visitors build on. Implement it with `#[ir_visitor(layer)]`.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a visitor layer",
+    note = "`extends` takes a type declared with `#[ir_visitor(layer)]`, such as `ObjectVisitor`"
+)]
+pub trait VisitorLayer: 'static {
+    #[doc(hidden)]
+    type Parent: VisitorLayer;
+    #[doc(hidden)]
+    fn table() -> &'static Table<Visiting>;
+}
+
+/// The root layer: every node takes its structural descent.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct ObjectVisitor;
+
+impl VisitorLayer for ObjectVisitor {
+    type Parent = ObjectVisitor;
+
+    fn table() -> &'static Table<Visiting> {
+        static TABLE: OnceLock<Table<Visiting>> = OnceLock::new();
+        TABLE.get_or_init(|| Table::structural(|node_type| node_type.operations.visit))
+    }
+}
+
+impl Includes<ObjectVisitor> for ObjectVisitor {}
+
+/// The context of a visit hook that has no `self`: a layer's, a node's own, or a closure.
+pub struct Descent<'a, 'e> {
+    engine: &'a mut VisitEngine<'e>,
+    fallback: VisitFn,
+}
+
+impl<'a, 'e> Descent<'a, 'e> {
+    #[inline(always)]
+    pub(crate) fn new(engine: &'a mut VisitEngine<'e>, fallback: VisitFn) -> Self {
+        Descent { engine, fallback }
+    }
+
+    /// Visits `child`, hooks included.
+    #[inline]
+    pub fn visit(&mut self, child: &impl Field) -> VisitResult {
+        child.visit_field(self.engine)
+    }
+
+    /// Visits one field of `node`, in the region that the field declares.
+    #[inline]
+    pub fn visit_field<T: Extends<O>, O: Node, F: Field>(
+        &mut self,
+        node: &Ref<T>,
+        field: FieldOf<O, F>,
+    ) -> VisitResult {
+        self.engine.child(node, field.meta, (field.get)(T::as_ancestor(node)))
+    }
+
+    /// Does with `node` what would be done without this hook.
+    #[inline(always)]
+    pub fn descend<T>(&mut self, node: &Ref<T>) -> VisitResult {
+        (self.fallback)(self.engine, node.as_value())
+    }
+
+    /// Runs `visit` as if inside a field that opens `region`.
+    #[inline]
+    pub fn in_region<R>(
+        &mut self,
+        region: Region,
+        visit: impl FnOnce(&mut Descent<'_, '_>) -> R,
+    ) -> R {
+        let fallback: VisitFn = self.fallback;
+        self.engine.in_region(region, |engine| visit(&mut Descent { engine, fallback }))
+    }
+}
+
+/// The context of a hook of the visitor `V`. Its methods take the visitor back, as they run hooks.
+pub struct Visit<'a, 'e, V> {
+    engine: &'a mut VisitEngine<'e>,
+    visitor: PhantomData<fn(V) -> V>,
+}
+
+impl<V: Visitor> Visit<'_, '_, V> {
+    /// Does with `node` what the parent layer does.
+    #[inline(always)]
+    pub fn descend<T>(&mut self, visitor: &mut V, node: &Ref<T>) -> VisitResult {
+        lend_host(self.engine, visitor, |engine| engine.descend(node.as_value()))
+    }
+
+    /// Visits `child`, hooks included.
+    #[inline]
+    pub fn visit(&mut self, visitor: &mut V, child: &impl Field) -> VisitResult {
+        self.with(visitor, |cx| cx.visit(child))
+    }
+
+    /// Visits one field of `node`, in the region that the field declares.
+    #[inline]
+    pub fn visit_field<T: Extends<O>, O: Node, F: Field>(
+        &mut self,
+        visitor: &mut V,
+        node: &Ref<T>,
+        field: FieldOf<O, F>,
+    ) -> VisitResult {
+        self.with(visitor, |cx| cx.visit_field(node, field))
+    }
+
+    /// From an `#[ir(entry)]` hook, goes on to the hook or the descent for `value`'s type.
+    #[inline]
+    pub fn dispatch(&mut self, visitor: &mut V, value: &Value) -> VisitResult {
+        lend_host(self.engine, visitor, |engine| {
+            engine.table.hooks[value.type_index()](engine, value)
+        })
+    }
+
+    /// Runs code that is written for any visitor, such as a layer's public descent.
+    #[inline(always)]
+    pub fn with<R>(&mut self, visitor: &mut V, visit: impl FnOnce(&mut Descent<'_, '_>) -> R) -> R {
+        lend_host(self.engine, visitor, |engine| {
+            visit(&mut Descent::new(engine, |engine, value| engine.descend(value)))
+        })
+    }
+}
+
+/// Lets a hook's context be used as the traversal's [`Context`].
+macro_rules! deref_to_context {
+    ($([$($generics:tt)*] $ty:ty),*) => {$(
+        impl<$($generics)*> Deref for $ty {
+            type Target = Context;
+
+            #[inline(always)]
+            fn deref(&self) -> &Context {
+                &self.engine.context
+            }
+        }
+
+        impl<$($generics)*> DerefMut for $ty {
+            #[inline(always)]
+            fn deref_mut(&mut self) -> &mut Context {
+                &mut self.engine.context
+            }
+        }
+    )*};
+}
+pub(super) use deref_to_context;
+
+deref_to_context!([] Descent<'_, '_>, [V] Visit<'_, '_, V>);
+
+#[doc(hidden)]
+pub trait VisitHook<H>: Visitor {
+    fn __call(&mut self, node: &H, cx: &mut Visit<'_, '_, Self>) -> VisitResult;
+}
+
+#[doc(hidden)]
+pub trait VisitLayerHook<H>: VisitorLayer {
+    fn __call(node: &H, cx: &mut Descent<'_, '_>) -> VisitResult;
+}
+
+fn hook_entry<V: VisitHook<Ref<T>>, T: Node>(
+    engine: &mut VisitEngine<'_>,
+    value: &Value,
+) -> VisitResult {
+    with_host(engine, |visitor: &mut V, engine| {
+        visitor.__call(value.expect_node(), &mut Visit { engine, visitor: PhantomData })
+    })
+    .map_err(|stop| Stop(stop.0.leaving_hook(value)))
+}
+
+fn layer_entry<L: VisitLayerHook<Ref<T>>, T: Node>(
+    engine: &mut VisitEngine<'_>,
+    value: &Value,
+) -> VisitResult {
+    let parent: VisitFn =
+        |engine, value| L::Parent::table().hooks[value.type_index()](engine, value);
+    L::__call(value.expect_node(), &mut Descent::new(engine, parent))
+        .map_err(|stop| Stop(stop.0.leaving_hook(value)))
+}
+
+impl<V: Visitor> TableBuilder<Visiting, V> {
+    pub fn hook<H: Concrete>(&mut self)
+    where
+        V: VisitHook<Ref<H::Node>>,
+    {
+        self.set(NodeType::of::<H::Node>(), hook_entry::<V, H::Node>, false);
+    }
+
+    pub fn entry<H: EveryValue>(&mut self)
+    where
+        V: VisitHook<Value>,
+    {
+        self.entry = Some(hook_entry::<V, Object>);
+    }
+}
+
+impl<L: VisitorLayer> TableBuilder<Visiting, L> {
+    pub fn visitor_layer(register: fn(&mut Self)) -> Table<Visiting> {
+        let mut table: Self = TableBuilder::new(L::Parent::table());
+        register(&mut table);
+        table.finish()
+    }
+
+    pub fn layer_hook<H: Concrete>(&mut self, passive: bool)
+    where
+        L: VisitLayerHook<Ref<H::Node>>,
+    {
+        self.set(NodeType::of::<H::Node>(), layer_entry::<L, H::Node>, passive);
+    }
+}

@@ -1,0 +1,284 @@
+//! The types that a node's fields can have.
+
+use crate::dispatch::{Outcome, RewriteEngine, VisitEngine};
+use crate::node::{Node, is_root};
+use crate::object::{Place, Pointer};
+use crate::reflect::{FieldMeta, FieldType};
+use crate::{Array, DType, Handle, Map, NodeType, Ref, Str, Value, ValueRef, VisitResult};
+
+/// A type that can be a node's field: it can be seen as a dynamic value and made from one.
+///
+/// Equality, hashing, traversal, JSON and text all work from these three functions. Use
+/// `#[derive(Field)]` on an enum without data or on a newtype, or implement them by hand.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be a field of an IR node",
+    note = "use `Ref<Node>`, `Array`, `Map`, `Str`, `Value`, a number, `bool`, `DType` or an \
+            `Option` of these; add `#[derive(Field)]` to the type; or mark the field `#[ir(skip)]`"
+)]
+pub trait Field: Clone + Send + Sync + 'static {
+    /// What reflection says about fields of this type.
+    fn field_type() -> FieldType;
+
+    /// The field as a dynamic value.
+    fn view(&self) -> ValueRef<'_>;
+
+    /// The field with this value, if the value fits the type.
+    fn from_view(value: ValueRef<'_>) -> Option<Self>;
+
+    /// What a rewrite stores when its result does not fit as it is.
+    fn coerce(_value: &Value) -> Option<Self> {
+        None
+    }
+
+    /// The field as an owned dynamic value.
+    #[inline]
+    fn to_value(&self) -> Value {
+        self.view().to_value()
+    }
+
+    /// As [`from_view`](Field::from_view), giving the value back if it does not fit.
+    #[inline]
+    fn from_value(value: Value) -> Result<Self, Value> {
+        Self::from_view(value.view()).ok_or(value)
+    }
+
+    #[doc(hidden)]
+    #[inline(always)]
+    fn visit_field(&self, engine: &mut VisitEngine<'_>) -> VisitResult {
+        engine.view(self.view())
+    }
+
+    #[doc(hidden)]
+    #[inline(always)]
+    fn rewrite_field(place: Place<'_, Self>, engine: &mut RewriteEngine<'_>) -> Outcome<Self> {
+        engine.plain_field(place.get())
+    }
+}
+
+/// Names the field of type `F` that the node type `T` declares, as in `Add::A`.
+pub struct FieldOf<T, F> {
+    pub(crate) meta: FieldMeta,
+    pub(crate) get: fn(&T) -> &F,
+    pub(crate) get_mut: fn(&mut T) -> &mut F,
+}
+
+impl<T, F> FieldOf<T, F> {
+    #[doc(hidden)]
+    #[inline(always)]
+    pub const fn new(meta: FieldMeta, get: fn(&T) -> &F, get_mut: fn(&mut T) -> &mut F) -> Self {
+        FieldOf { meta, get, get_mut }
+    }
+
+    #[doc(hidden)]
+    #[inline(always)]
+    pub const fn __meta(&self) -> FieldMeta {
+        self.meta
+    }
+
+    /// The field's name in reflection and in files.
+    pub const fn name(&self) -> &'static str {
+        self.meta.name
+    }
+}
+
+impl<T, F> Clone for FieldOf<T, F> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T, F> Copy for FieldOf<T, F> {}
+
+/// The items of `Field` that are the same for every handle type.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __handle_field_items {
+    () => {
+        #[inline(always)]
+        fn from_view(value: $crate::ValueRef<'_>) -> ::core::option::Option<Self> {
+            $crate::__private::handle_from_view(value)
+        }
+
+        #[inline(always)]
+        fn from_value(value: $crate::Value) -> ::core::result::Result<Self, $crate::Value> {
+            $crate::__private::handle_from_value(value)
+        }
+    };
+}
+
+#[doc(hidden)]
+#[inline(always)]
+pub fn handle_from_view<H: Handle>(value: ValueRef<'_>) -> Option<H> {
+    handle_from_value(value.to_value()).ok()
+}
+
+#[doc(hidden)]
+#[inline(always)]
+pub fn handle_from_value<H: Handle>(value: Value) -> Result<H, Value> {
+    let repr: H::Repr = H::Repr::checked(value)?;
+    if H::admits(&repr) { Ok(H::from_repr(repr)) } else { Err(repr.erase()) }
+}
+
+impl<T: Node> Field for Ref<T> {
+    __handle_field_items!();
+
+    fn field_type() -> FieldType {
+        if is_root::<T>() { FieldType::Any } else { FieldType::Node(NodeType::of::<T>()) }
+    }
+
+    #[inline(always)]
+    fn view(&self) -> ValueRef<'_> {
+        if is_root::<T>() {
+            ValueRef::of(self.as_value())
+        } else {
+            ValueRef::Object(self.as_value())
+        }
+    }
+
+    #[inline(always)]
+    fn to_value(&self) -> Value {
+        self.as_value().clone()
+    }
+
+    fn coerce(value: &Value) -> Option<Self> {
+        T::coerce(value)
+    }
+
+    #[inline(always)]
+    fn rewrite_field(place: Place<'_, Self>, engine: &mut RewriteEngine<'_>) -> Outcome<Self> {
+        engine.handle_field(place)
+    }
+}
+
+impl<H: Handle> Field for Array<H> {
+    __handle_field_items!();
+
+    fn field_type() -> FieldType {
+        FieldType::Array(Box::new(H::field_type()))
+    }
+
+    #[inline(always)]
+    fn view(&self) -> ValueRef<'_> {
+        ValueRef::Object(self.erased())
+    }
+
+    fn coerce(value: &Value) -> Option<Self> {
+        value.as_items()?.iter().map(|item| fit(item.clone()).ok()).collect()
+    }
+
+    #[inline(always)]
+    fn visit_field(&self, engine: &mut VisitEngine<'_>) -> VisitResult {
+        engine.array(self.erased(), self.values())
+    }
+
+    #[inline(always)]
+    fn rewrite_field(place: Place<'_, Self>, engine: &mut RewriteEngine<'_>) -> Outcome<Self> {
+        engine.array_field(place)
+    }
+}
+
+impl<K: Handle, V: Handle> Field for Map<K, V> {
+    __handle_field_items!();
+
+    fn field_type() -> FieldType {
+        FieldType::Map(Box::new(K::field_type()), Box::new(V::field_type()))
+    }
+
+    #[inline(always)]
+    fn view(&self) -> ValueRef<'_> {
+        ValueRef::Object(self.erased())
+    }
+}
+
+impl Field for Str {
+    __handle_field_items!();
+
+    fn field_type() -> FieldType {
+        FieldType::Str
+    }
+
+    #[inline(always)]
+    fn view(&self) -> ValueRef<'_> {
+        ValueRef::Object(self.erased())
+    }
+}
+
+impl<F: Field> Field for Option<F> {
+    fn field_type() -> FieldType {
+        FieldType::Optional(Box::new(F::field_type()))
+    }
+
+    #[inline(always)]
+    fn view(&self) -> ValueRef<'_> {
+        self.as_ref().map_or(ValueRef::None, F::view)
+    }
+
+    #[inline]
+    fn from_view(value: ValueRef<'_>) -> Option<Self> {
+        if matches!(value, ValueRef::None) { Some(None) } else { F::from_view(value).map(Some) }
+    }
+
+    fn coerce(value: &Value) -> Option<Self> {
+        F::coerce(value).map(Some)
+    }
+
+    #[inline(always)]
+    fn visit_field(&self, engine: &mut VisitEngine<'_>) -> VisitResult {
+        self.as_ref().map_or(Ok(()), |field| field.visit_field(engine))
+    }
+
+    #[inline(always)]
+    fn rewrite_field(place: Place<'_, Self>, engine: &mut RewriteEngine<'_>) -> Outcome<Self> {
+        engine.optional_field(place)
+    }
+}
+
+/// Implements `Field` for a scalar type, from its `ValueRef` variant and the values it accepts.
+macro_rules! scalar_field {
+    ($ty:ty as $variant:ident, $($accepted:pat => $field:expr),+) => {
+        impl Field for $ty {
+            fn field_type() -> FieldType {
+                FieldType::$variant
+            }
+
+            #[inline(always)]
+            fn view(&self) -> ValueRef<'_> {
+                ValueRef::$variant((*self).into())
+            }
+
+            #[inline]
+            fn from_view(value: ValueRef<'_>) -> Option<Self> {
+                match value {
+                    $($accepted => $field,)+
+                    _ => None,
+                }
+            }
+        }
+    };
+}
+
+macro_rules! integer_fields {
+    ($($ty:ty),*) => {$(
+        scalar_field!($ty as Int,
+            ValueRef::Int(value) => <$ty>::try_from(value).ok(),
+            ValueRef::Bool(value) => Some(value.into()));
+    )*};
+}
+
+integer_fields!(i8, i16, i32, i64, u8, u16, u32);
+scalar_field!(bool as Bool, ValueRef::Bool(value) => Some(value), ValueRef::Int(value) => Some(value != 0));
+scalar_field!(f64 as Float, ValueRef::Float(value) => Some(value), ValueRef::Int(value) => Some(value as f64));
+scalar_field!(DType as DType, ValueRef::DType(value) => Some(value));
+
+/// `value` as an `F`, as it is or coerced.
+#[inline(always)]
+#[doc(hidden)]
+pub fn fit<F: Field>(value: Value) -> crate::Result<F> {
+    F::from_value(value).or_else(coerce_or_fail)
+}
+
+#[cold]
+#[inline(never)]
+fn coerce_or_fail<F: Field>(value: Value) -> crate::Result<F> {
+    F::coerce(&value).ok_or_else(|| F::field_type().rejection(value.view()).with_node(&value))
+}

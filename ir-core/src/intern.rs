@@ -1,0 +1,75 @@
+//! One immortal object for each value of an `interned` type.
+
+use std::sync::{PoisonError, RwLock};
+
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use crate::node::{FieldSink, Node};
+use crate::reflect::FieldMeta;
+use crate::summary::Summary;
+use crate::{Field, Ref, Value, ValueRef};
+
+static INTERNED: RwLock<FxHashMap<Vec<u8>, Value>> =
+    RwLock::new(FxHashMap::with_hasher(FxBuildHasher));
+
+/// The bytes that identify a node: its type and its fields.
+struct Key(Vec<u8>);
+
+/// The node holds an ordinary object, such as a source location, which must not live for ever.
+struct Mortal;
+
+impl Key {
+    fn push(&mut self, kind: u8, number: u64) {
+        self.0.push(kind);
+        self.0.extend(number.to_le_bytes());
+    }
+}
+
+impl FieldSink<'_> for Key {
+    type Stop = Mortal;
+
+    fn field<F: Field>(&mut self, _: FieldMeta, field: &F, _: &F) -> Result<(), Mortal> {
+        match field.view() {
+            ValueRef::None => self.push(0, 0),
+            ValueRef::Bool(value) => self.push(1, u64::from(value)),
+            ValueRef::Int(value) => self.push(2, value as u64),
+            ValueRef::Float(value) => self.push(3, value.to_bits()),
+            ValueRef::DType(value) => self.push(4, u64::from(value.packed())),
+            ValueRef::Object(value) => match value.as_str() {
+                Some(text) => {
+                    self.push(5, text.len() as u64);
+                    self.0.extend(text.as_bytes());
+                }
+                None if value.is_immortal() => self.push(6, value.address() as u64),
+                None => return Err(Mortal),
+            },
+        }
+        Ok(())
+    }
+}
+
+pub(crate) fn intern<T: Node>(node: T, summary: Summary) -> Ref<T> {
+    let mut key: Key = Key(Vec::with_capacity(64));
+    key.0.extend(T::class().node_type().index().to_le_bytes());
+    if node.each_field(&node, &mut key).is_err() {
+        return Ref::allocate(node, summary);
+    }
+    let mut node: Option<T> = Some(node);
+    let mut allocate = || node.take().map(|node| Ref::allocate(node, summary).into_value());
+    find_or_insert(key, &mut allocate)
+        .and_then(|found| found.downcast().ok())
+        .expect("the key starts with the type")
+}
+
+fn find_or_insert(key: Key, allocate: &mut dyn FnMut() -> Option<Value>) -> Option<Value> {
+    if let Some(found) = INTERNED.read().unwrap_or_else(PoisonError::into_inner).get(&key.0) {
+        return Some(found.clone());
+    }
+    let mut table = INTERNED.write().unwrap_or_else(PoisonError::into_inner);
+    if !table.contains_key(&key.0) {
+        let mut node: Value = allocate()?;
+        node.make_immortal();
+        table.insert(key.0.clone(), node);
+    }
+    table.get(&key.0).cloned()
+}

@@ -1,0 +1,42 @@
+//! How the fields of each type stand in a file.
+
+use std::sync::OnceLock;
+
+use crate::object::all_types;
+use crate::{FieldInfo, FieldType, NodeType};
+
+pub(super) struct Layout {
+    pub(super) node_type: &'static NodeType,
+    pub(super) fields: Vec<FieldLayout>,
+    /// What a node starts with, up to its data.
+    pub(super) opening: String,
+}
+
+pub(super) struct FieldLayout {
+    pub(super) info: &'static FieldInfo,
+    /// Whether the file has the value itself, and not an index.
+    pub(super) inline: bool,
+    pub(super) is_dtype: bool,
+    /// The quoted name and a colon, after the brace or comma that precedes it.
+    pub(super) label: String,
+}
+
+pub(super) fn layout_of(node_type: &'static NodeType) -> &'static Layout {
+    static LAYOUTS: OnceLock<Vec<OnceLock<Layout>>> = OnceLock::new();
+    let layouts = LAYOUTS.get_or_init(|| all_types().iter().map(|_| OnceLock::new()).collect());
+    layouts[usize::from(node_type.index())].get_or_init(|| {
+        let quoted = |before: &str, name: &str, after: &str| {
+            let mut text: String = before.to_owned();
+            super::write::push_string(&mut text, name);
+            text + after
+        };
+        let field = |(position, info): (usize, &&'static FieldInfo)| FieldLayout {
+            info,
+            inline: info.field_type().is_inline(),
+            is_dtype: info.field_type() == FieldType::DType,
+            label: quoted(if position == 0 { "{" } else { "," }, info.name(), ":"),
+        };
+        let fields: Vec<FieldLayout> = node_type.fields().iter().enumerate().map(field).collect();
+        Layout { node_type, fields, opening: quoted("{\"type\":", node_type.key(), ",\"data\":") }
+    })
+}

@@ -1,0 +1,286 @@
+//! From text to a flat table of nodes whose references are still indices.
+
+use jiter::{Jiter, JiterError, Peek};
+
+use super::FORMAT_VERSION;
+use super::layout::{Layout, layout_of};
+use crate::{Error, NodeType, Result, Str};
+
+/// One JSON value inside a node's data.
+#[derive(Clone)]
+pub(super) enum Cell {
+    Missing,
+    Null,
+    Bool(bool),
+    Int(i64),
+    Float(f64),
+    /// A whole number beyond 64 bits.
+    Huge(f64),
+    Text(Str),
+    /// An array or an object.
+    Nested,
+}
+
+impl Cell {
+    pub(super) fn describe(&self) -> String {
+        match self {
+            Cell::Missing => "nothing".to_owned(),
+            Cell::Null => "null".to_owned(),
+            Cell::Bool(value) => value.to_string(),
+            Cell::Int(value) => value.to_string(),
+            Cell::Float(value) => format!("{value:?}"),
+            Cell::Huge(_) => "an integer beyond 64 bits".to_owned(),
+            Cell::Text(_) => "a string".to_owned(),
+            Cell::Nested => "an array or object".to_owned(),
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Kind {
+    Node(&'static Layout),
+    Array,
+    Map,
+    /// A string or scalar with this key.
+    Plain(&'static str),
+    /// The key is at this position in `Table::unknown_keys`.
+    Unknown(u32),
+}
+
+/// How a node's data was written. For an object the cells are the type's fields, in their order.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Shape {
+    Single,
+    List,
+    Object,
+}
+
+pub(super) struct Row {
+    pub(super) kind: Kind,
+    pub(super) shape: Shape,
+    pub(super) cells: std::ops::Range<usize>,
+}
+
+#[derive(Default)]
+pub(super) struct Table {
+    pub(super) root: i64,
+    pub(super) rows: Vec<Row>,
+    pub(super) cells: Vec<Cell>,
+    pub(super) unknown_keys: Vec<String>,
+    /// Each with the index of its node.
+    pub(super) unknown_fields: Vec<(usize, String)>,
+}
+
+enum Failure {
+    Json(JiterError),
+    /// What is wrong at the current position.
+    Structure(&'static str),
+    Version(i64),
+}
+
+impl From<JiterError> for Failure {
+    fn from(error: JiterError) -> Failure {
+        Failure::Json(error)
+    }
+}
+
+type Scanned<T> = Result<T, Failure>;
+
+fn parser(bytes: &[u8]) -> Jiter<'_> {
+    Jiter::new(bytes).with_allow_inf_nan()
+}
+
+pub(super) fn scan(file: &[u8]) -> Result<Table> {
+    if matches!(file, [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [0, b'{', ..] | [b'{', 0, ..]) {
+        return Err(Error::new("the file is UTF-16; save it as UTF-8"));
+    }
+    let bytes: &[u8] = file.strip_prefix(b"\xef\xbb\xbf").unwrap_or(file);
+    let mut json: Jiter<'_> = parser(bytes);
+    let mut table: Table = Table::default();
+    let (offset, cause): (usize, String) = match table.document(&mut json) {
+        Ok(()) => return Ok(table),
+        Err(Failure::Json(error)) => (error.index, error.error_type.to_string()),
+        Err(Failure::Structure(cause)) => (json.current_index(), cause.to_owned()),
+        Err(Failure::Version(version)) => {
+            let cause: String = format!(
+                "the file has irkit format {version}, and this release reads up to {FORMAT_VERSION}"
+            );
+            (json.current_index(), cause)
+        }
+    };
+    let line: usize = 1 + bytes.iter().take(offset).filter(|byte| **byte == b'\n').count();
+    let offset: usize = offset + file.len() - bytes.len();
+    Err(Error::new(format_args!("bad JSON graph at byte {offset} (line {line}): {cause}")))
+}
+
+impl Table {
+    fn document(&mut self, json: &mut Jiter<'_>) -> Scanned<()> {
+        let (mut has_root, mut has_nodes): (bool, bool) = (false, false);
+        let mut key: Option<String> = json.next_object()?.map(str::to_owned);
+        while let Some(name) = key {
+            match &*name {
+                "root_index" => match next_cell(json)? {
+                    Cell::Int(root) => (self.root, has_root) = (root, true),
+                    _ => return Err(Failure::Structure("`root_index` must be an integer")),
+                },
+                "nodes" if has_nodes => return Err(Failure::Structure("`nodes` is given twice")),
+                "nodes" => {
+                    has_nodes = true;
+                    let mut more: bool = json.next_array()?.is_some();
+                    while more {
+                        self.row(json)?;
+                        more = json.array_step()?.is_some();
+                    }
+                }
+                "metadata" if json.peek()? == Peek::Object => metadata(json)?,
+                _ => json.next_skip()?,
+            }
+            key = json.next_key()?.map(str::to_owned);
+        }
+        json.finish()?;
+        match (has_root, has_nodes) {
+            (true, true) => Ok(()),
+            (_, false) => Err(Failure::Structure("the file has no `nodes`")),
+            (false, _) => Err(Failure::Structure("the file has no `root_index`")),
+        }
+    }
+
+    fn row(&mut self, json: &mut Jiter<'_>) -> Scanned<()> {
+        let start: usize = self.cells.len();
+        let (mut kind, mut shape): (Option<Kind>, Option<Shape>) = (None, None);
+        let mut early_data: Option<&[u8]> = None;
+        let mut key: Option<&str> = json.next_object()?;
+        while let Some(name) = key {
+            match (name, kind) {
+                ("type", None) => kind = Some(self.kind(json.next_str()?)),
+                ("data", Some(kind)) if shape.is_none() && early_data.is_none() => {
+                    shape = Some(self.data(json, kind)?)
+                }
+                ("data", None) if early_data.is_none() => {
+                    let from: usize = json.current_index();
+                    json.next_skip()?;
+                    early_data = Some(json.slice_to_current(from));
+                }
+                ("type" | "data", _) => {
+                    return Err(Failure::Structure("a node has `type` or `data` twice"));
+                }
+                _ => json.next_skip()?,
+            }
+            key = json.next_key()?;
+        }
+        let kind: Kind = kind.ok_or(Failure::Structure("a node has no `type`"))?;
+        let shape: Shape = match (shape, early_data) {
+            (Some(shape), _) => shape,
+            (None, Some(data)) => self
+                .data(&mut parser(data), kind)
+                .map_err(|_| Failure::Structure("a node's `data` is not valid JSON"))?,
+            (None, None) => {
+                self.cells.push(Cell::Missing);
+                Shape::Single
+            }
+        };
+        self.rows.push(Row { kind, shape, cells: start..self.cells.len() });
+        Ok(())
+    }
+
+    fn kind(&mut self, key: &str) -> Kind {
+        if key == "ffi.Array" {
+            Kind::Array
+        } else if let Some(node_type) = NodeType::lookup(key) {
+            Kind::Node(layout_of(node_type))
+        } else if key == "ffi.Map" {
+            Kind::Map
+        } else if let Some(key) = super::plain::KEYS.iter().find(|plain| **plain == key) {
+            Kind::Plain(key)
+        } else {
+            self.unknown_keys.push(key.to_owned());
+            Kind::Unknown(self.unknown_keys.len() as u32 - 1)
+        }
+    }
+
+    fn data(&mut self, json: &mut Jiter<'_>, kind: Kind) -> Scanned<Shape> {
+        match (json.peek()?, kind) {
+            (Peek::Object, Kind::Node(layout)) => self.fields(json, layout).map(|()| Shape::Object),
+            (Peek::Array, _) => {
+                let mut next: Option<Peek> = json.known_array()?;
+                while let Some(peek) = next {
+                    self.cells.push(cell(json, peek)?);
+                    next = json.array_step()?;
+                }
+                Ok(Shape::List)
+            }
+            (peek, _) => {
+                self.cells.push(cell(json, peek)?);
+                Ok(Shape::Single)
+            }
+        }
+    }
+
+    fn fields(&mut self, json: &mut Jiter<'_>, layout: &'static Layout) -> Scanned<()> {
+        let start: usize = self.cells.len();
+        self.cells.resize_with(start + layout.fields.len(), || Cell::Missing);
+        let mut expected: usize = 0;
+        let mut key: Option<&str> = json.known_object()?;
+        while let Some(name) = key {
+            let in_order: bool =
+                layout.fields.get(expected).is_some_and(|field| field.info.name() == name);
+            match if in_order { Some(expected) } else { layout.node_type.field_position(name) } {
+                Some(position) => {
+                    self.cells[start + position] = next_cell(json)?;
+                    expected = position + 1;
+                }
+                None => {
+                    self.unknown_fields.push((self.rows.len(), name.to_owned()));
+                    json.next_skip()?;
+                }
+            }
+            key = json.next_key()?;
+        }
+        Ok(())
+    }
+}
+
+fn metadata(json: &mut Jiter<'_>) -> Scanned<()> {
+    let mut key: Option<&str> = json.known_object()?;
+    while let Some(name) = key {
+        if let (true, Cell::Int(version)) = (name == "irkit_format", next_cell(json)?)
+            && version > FORMAT_VERSION
+        {
+            return Err(Failure::Version(version));
+        }
+        key = json.next_key()?;
+    }
+    Ok(())
+}
+
+#[inline]
+fn next_cell(json: &mut Jiter<'_>) -> Scanned<Cell> {
+    let peek: Peek = json.peek()?;
+    cell(json, peek)
+}
+
+#[inline]
+fn cell(json: &mut Jiter<'_>, peek: Peek) -> Scanned<Cell> {
+    Ok(match peek {
+        Peek::Null => json.known_null().map(|()| Cell::Null)?,
+        Peek::True | Peek::False => Cell::Bool(json.known_bool(peek)?),
+        Peek::String => Cell::Text(Str::new(json.known_str()?)),
+        Peek::Array | Peek::Object => json.known_skip(peek).map(|()| Cell::Nested)?,
+        _ => number(json.next_number_bytes()?).ok_or(Failure::Structure("not a number"))?,
+    })
+}
+
+#[inline]
+fn number(bytes: &[u8]) -> Option<Cell> {
+    if bytes.len() <= 18 && bytes.iter().all(u8::is_ascii_digit) {
+        return Some(Cell::Int(
+            bytes.iter().fold(0, |value, digit| value * 10 + i64::from(digit - b'0')),
+        ));
+    }
+    let text: &str = str::from_utf8(bytes).ok()?;
+    let whole: bool = bytes.iter().all(|byte| byte.is_ascii_digit() || *byte == b'-');
+    match text.parse::<i64>() {
+        Ok(value) => Some(Cell::Int(value)),
+        Err(_) => text.parse().ok().map(if whole { Cell::Huge } else { Cell::Float }),
+    }
+}

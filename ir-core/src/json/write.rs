@@ -1,0 +1,203 @@
+//! Writes a graph, children first.
+
+use std::fmt::Write;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use rustc_hash::FxHashMap;
+
+use super::FORMAT_VERSION;
+use super::layout::{Layout, layout_of};
+use crate::value::Scalar;
+use crate::{Blob, DType, Field, Value, ValueRef, with_stack};
+
+/// The release of TVM whose schema the built-in dialects follow.
+const TVM_VERSION: &str = "0.1.0a4";
+
+#[derive(Default)]
+struct Writer<'a> {
+    out: String,
+    count: usize,
+    /// Shared objects by address; an object with one owner is met once.
+    objects: FxHashMap<usize, usize>,
+    /// Strings and scalars by value.
+    plain: FxHashMap<Value, usize>,
+    integers: FxHashMap<i64, usize>,
+    /// Stacks of the fields of the nodes being written, and of the indices that they refer to.
+    views: Vec<ValueRef<'a>>,
+    indices: Vec<usize>,
+}
+
+pub(super) fn write(root: ValueRef<'_>) -> String {
+    let mut writer: Writer<'_> = Writer::default();
+    let root: usize = writer.index_of(root);
+    let mut out: String = writer.out;
+    out.pop();
+    out.insert_str(0, &format!("{{\"root_index\":{root},\"nodes\":["));
+    out + &format!(
+        "],\"metadata\":{{\"tvm_version\":\"{TVM_VERSION}\",\"irkit_format\":{FORMAT_VERSION}}}}}"
+    )
+}
+
+impl<'a> Writer<'a> {
+    fn index_of(&mut self, view: ValueRef<'a>) -> usize {
+        let value: &'a Value = match view {
+            ValueRef::Object(value) => value,
+            ValueRef::Int(integer) if let Some(index) = self.integers.get(&integer) => {
+                return *index;
+            }
+            ValueRef::Int(integer) => {
+                let index: usize = self.plain(&integer.into());
+                self.integers.insert(integer, index);
+                return index;
+            }
+            scalar => return self.plain(&scalar.to_value()),
+        };
+        if value.is_unique() {
+            return with_stack(|| self.object(value));
+        }
+        if let Some(index) = self.objects.get(&value.address()) {
+            return *index;
+        }
+        let index: usize = with_stack(|| self.object(value));
+        self.objects.insert(value.address(), index);
+        index
+    }
+
+    fn end_node(&mut self) -> usize {
+        self.out.push_str("},");
+        self.count += 1;
+        self.count - 1
+    }
+
+    fn object(&mut self, value: &'a Value) -> usize {
+        if value.as_items().is_some() {
+            self.container("{\"type\":\"ffi.Array\",\"data\":", value)
+        } else if value.is_node() {
+            self.node(layout_of(value.node_type()), value)
+        } else if value.as_entries().is_some() {
+            self.container("{\"type\":\"ffi.Map\",\"data\":", value)
+        } else {
+            self.plain(value)
+        }
+    }
+
+    fn container(&mut self, opening: &str, container: &'a Value) -> usize {
+        let start: usize = self.indices.len();
+        let entries =
+            container.as_entries().unwrap_or_default().iter().flat_map(|(key, value)| [key, value]);
+        for part in container.as_items().unwrap_or_default().iter().chain(entries) {
+            let index: usize = self.index_of(part.view());
+            self.indices.push(index);
+        }
+        self.out.push_str(opening);
+        push_integers(&mut self.out, self.indices.drain(start..));
+        self.end_node()
+    }
+
+    fn node(&mut self, layout: &Layout, node: &'a Value) -> usize {
+        let (first_view, first_index): (usize, usize) = (self.views.len(), self.indices.len());
+        node.push_fields(&mut self.views);
+        if layout.node_type.is_bare() {
+            let data = self
+                .views
+                .drain(first_view..)
+                .next_back()
+                .filter(|_| !layout.node_type.own_fields().is_empty());
+            return self.bare(layout, data.unwrap_or(ValueRef::None));
+        }
+        for (position, _) in layout.fields.iter().enumerate().filter(|(_, field)| !field.inline) {
+            let index: usize = self.index_of(self.views[first_view + position]);
+            self.indices.push(index);
+        }
+        self.out.push_str(&layout.opening);
+        let mut indices = self.indices.drain(first_index..);
+        for (field, view) in layout.fields.iter().zip(self.views.drain(first_view..)) {
+            self.out.push_str(&field.label);
+            match if field.inline { None } else { indices.next() } {
+                Some(index) => self.out.push_str(itoa::Buffer::new().format(index)),
+                None => push_inline(&mut self.out, view),
+            }
+        }
+        drop(indices);
+        self.out.push_str(if layout.fields.is_empty() { "{}" } else { "}" });
+        self.end_node()
+    }
+
+    fn bare(&mut self, layout: &Layout, data: ValueRef<'a>) -> usize {
+        if let ValueRef::Object(value) = data
+            && (value.as_items().is_some() || value.as_entries().is_some())
+        {
+            return self.container(&layout.opening, value);
+        }
+        self.out.push_str(&layout.opening);
+        push_inline(&mut self.out, data);
+        self.end_node()
+    }
+
+    fn plain(&mut self, value: &Value) -> usize {
+        if let Some(index) = self.plain.get(value) {
+            return *index;
+        }
+        self.out.extend(["{\"type\":\"", value.type_key(), "\""]);
+        if !value.is_none() {
+            self.out.push_str(",\"data\":");
+            push_inline(&mut self.out, value.view());
+        }
+        self.plain.insert(value.clone(), self.count);
+        self.end_node()
+    }
+}
+
+fn push_integers(out: &mut String, integers: impl Iterator<Item: itoa::Integer>) {
+    out.push('[');
+    for (position, integer) in integers.enumerate() {
+        if position > 0 {
+            out.push(',');
+        }
+        out.push_str(itoa::Buffer::new().format(integer));
+    }
+    out.push(']');
+}
+
+fn push_inline(out: &mut String, view: ValueRef<'_>) {
+    match view {
+        ValueRef::None => out.push_str("null"),
+        ValueRef::Bool(value) => out.push_str(if value { "true" } else { "false" }),
+        ValueRef::Int(value) => out.push_str(itoa::Buffer::new().format(value)),
+        ValueRef::Float(f64::INFINITY) => out.push_str("Infinity"),
+        ValueRef::Float(f64::NEG_INFINITY) => out.push_str("-Infinity"),
+        // The shortest digits that read back to the same bits, or `NaN`.
+        ValueRef::Float(value) => write!(out, "{value:?}").unwrap_or_default(),
+        ValueRef::DType(DType::VOID) => out.push_str("\"\""),
+        ValueRef::DType(dtype) => push_string(out, &dtype.to_string()),
+        ValueRef::Object(value) => match value.as_scalar() {
+            Some(Scalar::BigInt(digits)) => push_string(out, digits),
+            Some(Scalar::Blob(Blob::Bytes(bytes) | Blob::Tensor(bytes))) => {
+                push_string(out, &STANDARD.encode(bytes))
+            }
+            Some(Scalar::Blob(Blob::Shape(dimensions))) => {
+                push_integers(out, dimensions.iter().copied())
+            }
+            Some(Scalar::Blob(Blob::Device(kind, id))) => {
+                push_integers(out, [*kind, *id].into_iter())
+            }
+            _ => push_string(out, value.as_str().unwrap_or_default()),
+        },
+    }
+}
+
+pub(super) fn push_string(out: &mut String, text: &str) {
+    out.push('"');
+    for character in text.chars() {
+        match character {
+            '"' | '\\' => out.extend(['\\', character]),
+            '\n' => out.push_str("\\n"),
+            '\0'..' ' | '\x7f' => {
+                write!(out, "\\u{:04x}", u32::from(character)).unwrap_or_default()
+            }
+            _ => out.push(character),
+        }
+    }
+    out.push('"');
+}

@@ -1,0 +1,89 @@
+//! Declare an IR node once, and get its reflection, structural equality and hash, traversal,
+//! dispatch entries and JSON. This crate knows no dialect.
+//!
+//! ```
+//! use ir_core::{Order, Ref, ir_node, json, map, structural_equal};
+//!
+//! #[ir_node(key = "calc.Term", base)]
+//! struct TermNode {}
+//! type Term = Ref<TermNode>;
+//!
+//! #[ir_node(key = "calc.Number", parent = Term)]
+//! struct Number {
+//!     value: i64,
+//! }
+//!
+//! #[ir_node(key = "calc.Sum", parent = Term)]
+//! struct Sum {
+//!     a: Term,
+//!     b: Term,
+//! }
+//!
+//! let mut term: Term = Sum::new(Number::new(1).upcast(), Number::new(2).upcast()).upcast();
+//! map(&mut term, Order::Post, |sum: &Ref<Sum>| {
+//!     let (a, b) = (sum.a.downcast_ref::<Number>()?, sum.b.downcast_ref::<Number>()?);
+//!     Some(Number::new(a.value + b.value))
+//! })?;
+//! assert!(structural_equal(&term, &Number::new(3)));
+//! assert!(structural_equal(&json::from_str(&json::to_string(&term)?)?, &term));
+//! # Ok::<(), ir_core::Error>(())
+//! ```
+
+mod behavior;
+mod compare;
+mod dispatch;
+mod error;
+mod field;
+mod intern;
+pub mod json;
+mod node;
+mod object;
+mod path;
+mod reflect;
+mod stack;
+mod summary;
+mod templates;
+mod traverse;
+mod value;
+
+pub use behavior::Behaviors;
+pub use compare::{
+    Comparison, Equality, Hasher, Mismatch, Unequal, structural_equal, structural_hash,
+};
+pub use dispatch::{
+    Context, Descent, Edit, Functor, Includes, Mutate, Mutator, MutatorLayer, ObjectMutator,
+    ObjectVisitor, Part, Replacement, Rewrite, Target, UnchangedOr, Visit, Visitor, VisitorLayer,
+};
+pub use error::{Error, Result, Stop, VisitResult};
+pub use field::{Field, FieldOf};
+pub use ir_macros::{Field, Handle, ir_mutator, ir_node, ir_visitor};
+pub use node::{EqualityKind, Node, Object};
+pub use object::{Array, Extends, Handle, NodeType, Ref, Str, Value};
+pub use path::{Path, Step};
+pub use reflect::{FieldInfo, FieldType, Region, Scope, strip_locations};
+pub use stack::with_stack;
+pub use traverse::{
+    MapCallbacks, MutateCallbacks, Order, VisitCallbacks, Walk, WalkCallbacks, WalkOutput, map,
+    mutate, visit, walk,
+};
+pub use value::{BigInt, Blob, DType, DTypeKind, Dict, List, Map, ValueRef};
+
+/// What generated code needs. Nothing here is promised to stay.
+#[doc(hidden)]
+pub mod __private {
+    pub use inventory;
+
+    pub use crate::behavior::{Provided, Provision};
+    pub use crate::dispatch::{
+        MutateHook, MutateLayerHook, Outcome, RewriteEngine, Rewriting, Table, TableBuilder,
+        VisitEngine, VisitHook, VisitLayerHook, Visiting,
+    };
+    pub use crate::field::{fit, handle_from_value, handle_from_view};
+    pub use crate::node::{
+        Concrete, Defaults, EqualOverride, FieldSink, HashOverride, Parent, RewriteOrder,
+        RewriteOverride, VisitOrder, VisitOverride, fields_of,
+    };
+    pub use crate::object::{Class, Place, Pointer, Registration, Subtype};
+    pub use crate::reflect::{Arguments, Declaration, FieldMeta, Rejected};
+    pub use crate::{__node_traits as node_traits, __view_traits as view_traits};
+}

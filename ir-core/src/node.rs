@@ -1,0 +1,306 @@
+//! What `#[ir_node]` implements.
+
+use std::any::TypeId;
+
+use crate::compare::{Equality, Hasher, Unequal};
+use crate::dispatch::{RewriteEngine, VisitEngine};
+use crate::object::{Class, Extends, NodeType, Subtype};
+use crate::reflect::{Arguments, FieldMeta, Rejected, builtin};
+use crate::summary::Summary;
+use crate::{Descent, Edit, Field, FieldOf, Ref, Result, Rewrite, Value, VisitResult};
+
+/// How structural equality treats the nodes of a type.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum EqualityKind {
+    /// Fields are compared in order, and sharing is invisible.
+    Tree,
+    /// As `Tree`, but an object equals itself without a look inside.
+    ConstTree,
+    /// As `Tree`, and both sides must share the node in the same way.
+    Dag,
+    /// A variable: equal to the one that is defined in the same place.
+    Var,
+    /// Equal to the same object only.
+    Singleton,
+    /// Comparing or hashing it is an error.
+    Unsupported,
+}
+
+/// Receives the fields of two nodes of one type, or of one node twice.
+#[doc(hidden)]
+pub trait FieldSink<'a> {
+    type Stop;
+    fn field<F: Field>(
+        &mut self,
+        meta: FieldMeta,
+        left: &'a F,
+        right: &'a F,
+    ) -> Result<(), Self::Stop>;
+}
+
+#[doc(hidden)]
+pub type VisitOrder<T> = fn(&Ref<T>, &mut VisitEngine<'_>) -> VisitResult;
+#[doc(hidden)]
+pub type RewriteOrder<T> = fn(&mut Edit<'_, T>, &mut RewriteEngine<'_>) -> Result<()>;
+#[doc(hidden)]
+pub type VisitOverride<T> = fn(&Ref<T>, &mut Descent<'_, '_>) -> VisitResult;
+#[doc(hidden)]
+pub type RewriteOverride<T> = fn(&mut Edit<'_, T>, &mut Rewrite<'_, '_>) -> Result<()>;
+#[doc(hidden)]
+pub type EqualOverride<T> = fn(&T, &T, &mut Equality) -> Result<(), Unequal>;
+
+#[doc(hidden)]
+pub type HashOverride<T> = fn(&T, &mut Hasher);
+
+/// A type of IR node. Implement it with [`#[ir_node]`](crate::ir_node); its items are internal.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not an IR node",
+    note = "declare it with `#[ir_node(key = \"...\")]`"
+)]
+pub trait Node: Clone + Send + Sync + 'static {
+    #[doc(hidden)]
+    type Parent: Node;
+    #[doc(hidden)]
+    const EQUALITY: EqualityKind = EqualityKind::Tree;
+    #[doc(hidden)]
+    const FIXES_EQUALITY: bool = false;
+    #[doc(hidden)]
+    const OPEN: bool = false;
+    #[doc(hidden)]
+    const INTERNED: bool = false;
+    /// Whether any field, inherited ones included, is not ignored.
+    #[doc(hidden)]
+    const HAS_CHILDREN: bool = false;
+    #[doc(hidden)]
+    const NATIVE_VISIT: Option<VisitOrder<Self>> = None;
+    #[doc(hidden)]
+    const NATIVE_REWRITE: Option<RewriteOrder<Self>> = None;
+    #[doc(hidden)]
+    const VISIT_WITH: Option<VisitOverride<Self>> = None;
+    #[doc(hidden)]
+    const REWRITE_WITH: Option<RewriteOverride<Self>> = None;
+    #[doc(hidden)]
+    const EQUAL_WITH: Option<EqualOverride<Self>> = None;
+    #[doc(hidden)]
+    const HASH_WITH: Option<HashOverride<Self>> = None;
+
+    #[doc(hidden)]
+    fn class() -> &'static Class<Self>;
+    #[doc(hidden)]
+    fn parent(&self) -> &Self::Parent;
+    #[doc(hidden)]
+    fn parent_mut(&mut self) -> &mut Self::Parent;
+    #[doc(hidden)]
+    fn build(arguments: &mut Arguments<'_>) -> Result<Self, Rejected>;
+
+    #[doc(hidden)]
+    #[inline(always)]
+    fn each_field<'a, S: FieldSink<'a>>(&'a self, _: &'a Self, _: &mut S) -> Result<(), S::Stop> {
+        Ok(())
+    }
+
+    #[doc(hidden)]
+    #[inline(always)]
+    fn each_compared<'a, S: FieldSink<'a>>(
+        &'a self,
+        other: &'a Self,
+        sink: &mut S,
+    ) -> Result<(), S::Stop> {
+        self.each_field(other, sink)
+    }
+
+    #[doc(hidden)]
+    #[inline(always)]
+    fn visit_children(node: &Ref<Self>, engine: &mut VisitEngine<'_>) -> VisitResult {
+        engine.every_field(node)
+    }
+
+    /// Rewrites every field that is not ignored, inherited ones first.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn rewrite_fields(_: &mut Edit<'_, Self>, _: &mut RewriteEngine<'_>) -> Result<()> {
+        Ok(())
+    }
+
+    #[doc(hidden)]
+    #[inline(always)]
+    fn rewrite_children(node: &mut Edit<'_, Self>, engine: &mut RewriteEngine<'_>) -> Result<()> {
+        Self::rewrite_fields(node, engine)
+    }
+
+    #[doc(hidden)]
+    #[inline(always)]
+    fn check(&self) -> Result<()> {
+        Ok(())
+    }
+
+    #[doc(hidden)]
+    #[inline(always)]
+    fn needs_rewrite(&self) -> bool {
+        false
+    }
+
+    #[doc(hidden)]
+    #[inline(always)]
+    fn affects_later(&self) -> bool {
+        false
+    }
+
+    #[doc(hidden)]
+    fn coerce(_: &Value) -> Option<Ref<Self>> {
+        None
+    }
+}
+
+/// The root of the type hierarchy. A handle to it is a [`Value`].
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Object {}
+
+impl Node for Object {
+    type Parent = Object;
+    const OPEN: bool = true;
+
+    #[inline(always)]
+    fn class() -> &'static Class<Object> {
+        static CLASS: Class<Object> = Class::new(&builtin::OBJECT);
+        &CLASS
+    }
+
+    fn parent(&self) -> &Object {
+        self
+    }
+
+    fn parent_mut(&mut self) -> &mut Object {
+        self
+    }
+
+    #[inline(always)]
+    fn build(_: &mut Arguments<'_>) -> Result<Object, Rejected> {
+        Ok(Object {})
+    }
+}
+
+impl Extends<Object> for Object {
+    const PROOF: Subtype<Object, Object> = Subtype::SAME;
+
+    fn as_ancestor(&self) -> &Object {
+        self
+    }
+
+    fn as_ancestor_mut(&mut self) -> &mut Object {
+        self
+    }
+}
+
+#[inline(always)]
+pub(crate) fn is_root<T: 'static>() -> bool {
+    TypeId::of::<T>() == TypeId::of::<Object>()
+}
+
+/// An open node type or its handle: what `parent =` accepts.
+///
+/// Naming the child makes the bound local to its crate, which lets coherence resolve it.
+#[doc(hidden)]
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be a parent",
+    note = "a parent is declared with `open` or `base` in its `#[ir_node]`"
+)]
+pub trait Parent<Child> {
+    type Node: Node;
+}
+
+impl<Child> Parent<Child> for Object {
+    type Node = Object;
+}
+
+impl<T: Node + Parent<Child>, Child> Parent<Child> for Ref<T> {
+    type Node = T;
+}
+
+/// A node type that has objects of its own, or its handle: what a hook can be for.
+#[doc(hidden)]
+#[diagnostic::on_unimplemented(
+    message = "no node has the exact type `{Self}`, so a hook for it would never run",
+    note = "hook each subtype, or mark a hook on `Value` with `#[ir(entry)]` to see every value"
+)]
+pub trait Concrete {
+    type Node: Node;
+}
+
+impl<T: Node + Concrete> Concrete for Ref<T> {
+    type Node = T;
+}
+
+/// What an entry hook takes.
+#[diagnostic::on_unimplemented(
+    message = "an entry hook sees every value, so it takes `&Value` or `&mut Edit<Object>`"
+)]
+pub trait EveryValue {}
+
+impl EveryValue for Object {}
+impl EveryValue for Value {}
+
+/// An open type whose fields all have defaults.
+#[doc(hidden)]
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` has fields without a default, which a subtype's constructor must be given",
+    note = "add `new(base)` to the subtype's `#[ir_node]`"
+)]
+pub trait Defaults {
+    fn defaults() -> Self;
+}
+
+impl Defaults for Object {
+    #[inline(always)]
+    fn defaults() -> Object {
+        Object {}
+    }
+}
+
+#[doc(hidden)]
+#[inline(always)]
+pub fn fields_of<T: Node>(node: &Ref<T>) -> &T {
+    node
+}
+
+impl NodeType {
+    /// The record of the node type `T`. Naming a type here also makes sure its crate is linked.
+    pub fn of<T: Node>() -> &'static NodeType {
+        T::class().node_type()
+    }
+}
+
+impl<T: Node> Ref<T> {
+    /// Moves `node` to the heap. Nothing is inferred or checked.
+    #[inline(always)]
+    pub fn new(node: T) -> Ref<T> {
+        let summary: Summary = Summary::of(&node);
+        if T::INTERNED {
+            return crate::intern::intern(node, summary);
+        }
+        Ref::allocate(node, summary)
+    }
+
+    /// This node with one field replaced: the same object if this is its only handle, otherwise a
+    /// copy. Nothing is inferred or checked.
+    #[must_use]
+    pub fn with<O: Node, F: Field>(mut self, field: FieldOf<O, F>, value: F) -> Ref<T>
+    where
+        T: Extends<O>,
+    {
+        self.edit(|node| node.set(field, value));
+        self
+    }
+
+    /// Changes the node that this handle points at, copying it first unless this is its only handle.
+    pub fn edit<R>(&mut self, change: impl FnOnce(&mut Edit<'_, T>) -> R) -> R {
+        let mut node: Edit<'_, T> = Edit::of(crate::object::Pointer::writable_slot(self));
+        let result: R = change(&mut node);
+        if let Some(copy) = node.into_copy() {
+            *self = copy;
+        }
+        result
+    }
+}

@@ -1,0 +1,66 @@
+//! Numbers the linked types so that each type's subtypes follow it.
+
+use std::ptr;
+use std::sync::OnceLock;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::NodeType;
+use crate::node::{Node, Object};
+use crate::reflect::builtin;
+use crate::summary;
+
+// Arrays and strings can exist before the hierarchy is numbered, so their indices are fixed.
+pub(crate) const ARRAY_INDEX: u16 = 1;
+pub(crate) const STR_INDEX: u16 = 2;
+
+static ARRAY: NodeType = NodeType::builtin(&builtin::ARRAY, builtin::ARRAY_OPERATIONS);
+static STR: NodeType = NodeType::builtin(&builtin::STR, builtin::STR_OPERATIONS);
+
+/// Enters a type in the hierarchy when its crate is linked.
+#[doc(hidden)]
+pub struct Registration(pub &'static NodeType);
+
+inventory::collect!(Registration);
+
+/// Every type, by index.
+#[inline(always)]
+pub(crate) fn all_types() -> &'static [&'static NodeType] {
+    static TYPES: OnceLock<Vec<&'static NodeType>> = OnceLock::new();
+    TYPES.get_or_init(number_types)
+}
+
+type Children = FxHashMap<*const NodeType, Vec<&'static NodeType>>;
+
+fn number_types() -> Vec<&'static NodeType> {
+    let root: &'static NodeType = Object::class().node_type();
+    let mut seen: FxHashSet<*const NodeType> =
+        [root, &ARRAY, &STR].map(ptr::from_ref).into_iter().collect();
+    let mut linked: Vec<&'static NodeType> = inventory::iter::<Registration>()
+        .map(|registration| registration.0)
+        .filter(|node_type| seen.insert(*node_type))
+        .collect();
+    assert!(linked.len() < usize::from(u16::MAX) - 3, "too many node types");
+    // Link order differs from build to build.
+    linked.sort_unstable_by_key(|ty| (ty.declaration.key, ty.declaration.rust_name));
+    let mut children: Children = Children::default();
+    children.insert(root, vec![&ARRAY, &STR]);
+    for node_type in linked {
+        children.entry((node_type.parent)()).or_default().push(node_type);
+    }
+    let mut types: Vec<&'static NodeType> = Vec::new();
+    number_subtree(root, &children, &mut types);
+    for (node_type, bits) in types.iter().zip(summary::assign_bits(&types)) {
+        node_type.publish(bits);
+    }
+    types
+}
+
+fn number_subtree(top: &'static NodeType, children: &Children, types: &mut Vec<&'static NodeType>) {
+    let index: usize = types.len();
+    types.push(top);
+    for child in children.get(&ptr::from_ref(top)).into_iter().flatten() {
+        number_subtree(child, children, types);
+    }
+    top.set_range(index as u16, (types.len() - index) as u16);
+}

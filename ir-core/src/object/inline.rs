@@ -1,0 +1,194 @@
+//! Arrays and strings, whose contents follow the header in one allocation.
+
+use std::alloc::{self, Layout};
+use std::marker::PhantomData;
+use std::ops::Deref;
+use std::ptr::{self, NonNull};
+use std::slice;
+
+use super::pointer::Header;
+use super::{ARRAY_INDEX, Handle, Pointer, Ref, STR_INDEX, Value, confirm_handle};
+use crate::summary::Summary;
+
+static EMPTY_ARRAY: Header = Header::immortal(ARRAY_INDEX);
+
+/// An immutable, shared sequence of handles. It dereferences to a slice.
+// Each item is a valid `H::Repr`, and if there is one, `confirm_handle::<H>` has passed.
+#[repr(transparent)]
+pub struct Array<H>(Value, PhantomData<fn(H) -> H>);
+
+/// An immutable, shared string. It dereferences to `str`.
+#[derive(Clone)]
+#[repr(transparent)]
+pub struct Str(Value);
+
+fn layout_of<T>(len: usize) -> Layout {
+    let items: Layout = Layout::array::<T>(len).expect("the items are in memory already");
+    Layout::new::<Header>().extend(items).expect("the items are in memory already").0
+}
+
+/// Memory for a header and `len` items, with only the header written.
+#[inline]
+fn allocate<T>(index: u16, len: usize) -> NonNull<Header> {
+    let short_len: u32 = u32::try_from(len).expect("arrays and strings hold under 2^32 items");
+    let layout: Layout = layout_of::<T>(len);
+    // SAFETY: the layout holds a header, so it is not empty.
+    let memory: *mut Header = unsafe { alloc::alloc(layout) }.cast();
+    let Some(memory) = NonNull::new(memory) else { alloc::handle_alloc_error(layout) };
+    // SAFETY: the memory is fresh and fits a header.
+    unsafe { memory.write(Header::new(index, Summary::ALWAYS, short_len)) };
+    memory
+}
+
+/// # Safety
+/// `object` must be a live array with no handle left.
+pub(super) unsafe fn destroy_array(object: NonNull<Header>) {
+    // SAFETY: `len` values follow the header, in memory from `allocate::<Value>`.
+    unsafe {
+        let len: usize = object.as_ref().len as usize;
+        ptr::drop_in_place(ptr::slice_from_raw_parts_mut(
+            object.add(1).cast::<Value>().as_ptr(),
+            len,
+        ));
+        alloc::dealloc(object.cast().as_ptr(), layout_of::<Value>(len));
+    }
+}
+
+/// # Safety
+/// `object` must be a live string with no handle left.
+pub(super) unsafe fn destroy_str(object: NonNull<Header>) {
+    // SAFETY: the memory is from `allocate::<u8>`.
+    unsafe {
+        alloc::dealloc(object.cast().as_ptr(), layout_of::<u8>(object.as_ref().len as usize))
+    };
+}
+
+impl Value {
+    /// The items, if this is an array.
+    #[inline(always)]
+    pub fn as_items(&self) -> Option<&[Value]> {
+        // SAFETY: an array's header is followed by `len` values.
+        (self.header().index() == ARRAY_INDEX)
+            .then(|| unsafe { slice::from_raw_parts(self.payload(), self.header().len as usize) })
+    }
+
+    /// The text, if this is a string.
+    #[inline(always)]
+    pub fn as_str(&self) -> Option<&str> {
+        Str::checked_ref(self).map(|text| &**text)
+    }
+}
+
+impl<H: Handle> Array<H> {
+    /// The empty array, which needs no allocation.
+    pub const fn new() -> Array<H> {
+        // SAFETY: the static is an immortal array without items, which nothing writes to.
+        Array(unsafe { Ref::from_raw(NonNull::from_ref(&EMPTY_ARRAY)) }, PhantomData)
+    }
+
+    /// If `item` panics, what was built so far leaks.
+    #[inline]
+    pub(crate) fn from_fn(len: usize, mut item: impl FnMut(usize) -> H) -> Array<H> {
+        if len == 0 {
+            return Array::new();
+        }
+        let object: NonNull<Header> = allocate::<Value>(ARRAY_INDEX, len);
+        let mut summary: Summary = Summary::ALWAYS;
+        for position in 0..len {
+            let mut handle: H = item(position);
+            confirm_handle(&mut handle);
+            let value: Value = handle.into_repr().erase();
+            summary |= value.summary();
+            // SAFETY: the allocation has room for `len` values after the header.
+            unsafe { object.add(1).cast::<Value>().add(position).write(value) };
+        }
+        // SAFETY: the array is complete, and this is its one count.
+        let mut array: Value = unsafe { Ref::from_raw(object) };
+        array.set_summary(summary);
+        Array(array, PhantomData)
+    }
+
+    /// The items as dynamic values.
+    #[inline(always)]
+    pub(crate) fn values(&self) -> &[Value] {
+        // SAFETY: an array's header is followed by `len` values.
+        unsafe { slice::from_raw_parts(self.0.payload(), self.0.header().len as usize) }
+    }
+
+    #[inline(always)]
+    pub(crate) fn set_summary(&mut self, summary: Summary) {
+        self.0.set_summary(summary);
+    }
+
+    /// Lends an item for writing if this is the array's only handle. The summary is the caller's
+    /// concern.
+    #[inline(always)]
+    pub(crate) fn write_unique<R>(
+        &mut self,
+        position: usize,
+        write: impl FnOnce(&mut H) -> R,
+    ) -> Option<R> {
+        struct Confirm<'a, H: Handle>(&'a mut H);
+        impl<H: Handle> Drop for Confirm<'_, H> {
+            #[inline(always)]
+            fn drop(&mut self) {
+                confirm_handle(self.0);
+            }
+        }
+        if !self.0.is_unique() || position >= self.len() {
+            return None;
+        }
+        // SAFETY: the only handle is borrowed exclusively, and the item is a valid `H`. `Confirm`
+        // shows that it is a valid `H::Repr` afterwards, on a panic as well.
+        let item: Confirm<'_, H> = Confirm(unsafe { &mut *self.0.payload::<H>().add(position) });
+        Some(write(item.0))
+    }
+}
+
+impl<H: Handle> Deref for Array<H> {
+    type Target = [H];
+
+    #[inline(always)]
+    fn deref(&self) -> &[H] {
+        let values: &[Value] = self.values();
+        // SAFETY: by the type's invariant each item is a valid `H`, which is one pointer.
+        unsafe { slice::from_raw_parts(values.as_ptr().cast::<H>(), values.len()) }
+    }
+}
+
+impl<H> Clone for Array<H> {
+    #[inline(always)]
+    fn clone(&self) -> Array<H> {
+        Array(self.0.clone(), PhantomData)
+    }
+}
+
+impl Str {
+    /// A copy of `text`.
+    ///
+    /// # Panics
+    /// If `text` is 4 GiB or longer.
+    pub fn new(text: &str) -> Str {
+        let object: NonNull<Header> = allocate::<u8>(STR_INDEX, text.len());
+        // SAFETY: the allocation has room for the bytes; with them it is a complete string.
+        unsafe {
+            ptr::copy_nonoverlapping(text.as_ptr(), object.add(1).cast().as_ptr(), text.len());
+            Str(Ref::from_raw(object))
+        }
+    }
+}
+
+impl Deref for Str {
+    type Target = str;
+
+    #[inline(always)]
+    fn deref(&self) -> &str {
+        // SAFETY: a string's header is followed by `len` bytes that were copied from a `str`.
+        unsafe {
+            str::from_utf8_unchecked(slice::from_raw_parts(
+                self.0.payload(),
+                self.0.header().len as usize,
+            ))
+        }
+    }
+}

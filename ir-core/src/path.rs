@@ -1,0 +1,112 @@
+//! Paths from a root to a value inside it.
+
+use std::fmt;
+
+use crate::{Value, ValueRef};
+
+/// One step from a value to a part of it.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Step {
+    /// A node's field.
+    Field(&'static str),
+    /// An array's item.
+    Item(usize),
+    /// A map's value.
+    Key(Value),
+    /// An item that only the other side of a comparison has.
+    MissingItem(usize),
+    /// A key that only the other side of a comparison has.
+    MissingKey(Value),
+}
+
+/// The steps from a root to a value. It prints as `.body.seq[2].value`, without its middle if long.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Path(Vec<Step>);
+
+impl Path {
+    /// The steps, outermost first.
+    pub fn steps(&self) -> &[Step] {
+        &self.0
+    }
+
+    /// The value that the path leads to from `root`.
+    pub fn resolve(&self, root: &Value) -> Option<Value> {
+        self.0.iter().try_fold(root.clone(), |value, step| match step {
+            Step::Field(name) => value.get_field(name).ok(),
+            Step::Item(position) => value.as_items()?.get(*position).cloned(),
+            Step::Key(key) => value.downcast_ref::<crate::value::MapBody>()?.get(key).cloned(),
+            Step::MissingItem(_) | Step::MissingKey(_) => None,
+        })
+    }
+}
+
+impl FromIterator<Step> for Path {
+    fn from_iter<I: IntoIterator<Item = Step>>(steps: I) -> Path {
+        Path(steps.into_iter().collect())
+    }
+}
+
+impl fmt::Display for Step {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Step::Field(name) => write!(f, ".{name}"),
+            Step::Item(position) => write!(f, "[{position}]"),
+            Step::Key(key) => write!(f, "[{}]", describe_key(key)),
+            Step::MissingItem(position) => write!(f, "[missing {position}]"),
+            Step::MissingKey(key) => write!(f, "[missing {}]", describe_key(key)),
+        }
+    }
+}
+
+fn describe_key(key: &Value) -> String {
+    match key.name() {
+        Some(name) => format!("{} {name:?}", key.type_key()),
+        None if key.is_node() || key.as_items().is_some() => key.type_key().to_owned(),
+        None => format!("{key:?}"),
+    }
+}
+
+impl fmt::Display for Path {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const SHOWN_AT_EACH_END: usize = 16;
+        let mut write = |steps: &[Step], after: &str| {
+            steps.iter().try_for_each(|step| step.fmt(f))?;
+            f.write_str(after)
+        };
+        match self.0.len().saturating_sub(2 * SHOWN_AT_EACH_END) {
+            0 if self.0.is_empty() => write(&[], "the root"),
+            0 => write(&self.0, ""),
+            hidden => {
+                write(&self.0[..SHOWN_AT_EACH_END], &format!(" ({hidden} more steps) "))?;
+                write(&self.0[SHOWN_AT_EACH_END + hidden..], "")
+            }
+        }
+    }
+}
+
+/// The shortest path from `from` to the object `to`, if it has only a few steps.
+pub(crate) fn find_nearby(from: &Value, to: &Value) -> Option<Vec<Step>> {
+    const MOST_STEPS: usize = 4;
+    (0..=MOST_STEPS).find_map(|steps| find_within(from, to, steps))
+}
+
+fn find_within(from: &Value, to: &Value, steps: usize) -> Option<Vec<Step>> {
+    if from.same_as(to) {
+        return Some(Vec::new());
+    }
+    let steps: usize = steps.checked_sub(1)?;
+    let through = |step: Step, child: &Value| {
+        find_within(child, to, steps).map(|rest| std::iter::once(step).chain(rest).collect())
+    };
+    if let Some(items) = from.as_items() {
+        return items.iter().enumerate().find_map(|(at, item)| through(Step::Item(at), item));
+    }
+    if let Some(entries) = from.as_entries() {
+        return entries.iter().find_map(|(key, value)| through(Step::Key(key.clone()), value));
+    }
+    from.fields().find_map(|(info, field)| match field {
+        ValueRef::Object(child) => through(Step::Field(info.name()), child),
+        _ => None,
+    })
+}

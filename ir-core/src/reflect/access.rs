@@ -1,0 +1,206 @@
+//! Get, set and construct by name.
+
+use rustc_hash::FxHashMap;
+
+use super::{FieldInfo, near_name};
+use crate::value::MapBody;
+use crate::{Array, Error, Field, NodeType, Ref, Result, Value, ValueRef, with_stack};
+
+/// The values for a node's fields, in order.
+#[doc(hidden)]
+pub struct Arguments<'a> {
+    values: &'a [ValueRef<'a>],
+    taken: usize,
+    coerce: bool,
+}
+
+/// The argument that was taken last does not fit its field.
+#[doc(hidden)]
+pub struct Rejected;
+
+impl Arguments<'_> {
+    pub fn take<F: Field>(&mut self) -> Result<F, Rejected> {
+        let value: ValueRef<'_> = *self.values.get(self.taken).ok_or(Rejected)?;
+        self.taken += 1;
+        F::from_view(value)
+            .or_else(|| self.coerce.then(|| F::coerce(&value.to_value()))?)
+            .ok_or(Rejected)
+    }
+}
+
+impl NodeType {
+    /// A node of this type with one value for each of [`fields`](NodeType::fields). Each must fit its
+    /// field's type as it is; nothing else is inferred or checked.
+    pub fn from_fields(&self, values: &[ValueRef<'_>]) -> Result<Value> {
+        self.assemble(values, false).map_err(|error| error.context(self.key()))
+    }
+
+    pub(crate) fn assemble(&self, values: &[ValueRef<'_>], coerce: bool) -> Result<Value> {
+        if self.is_base() || self.declaration.plain {
+            return Err(Error::new("this is a base type, and only its subtypes have nodes"));
+        }
+        let fields: &[&FieldInfo] = self.fields();
+        if values.len() != fields.len() {
+            return Err(Error::new(format_args!(
+                "expected {} fields, but found {}",
+                fields.len(),
+                values.len()
+            )));
+        }
+        let mut arguments: Arguments<'_> = Arguments { values, taken: 0, coerce };
+        (self.operations.build)(&mut arguments).map_err(|Rejected| {
+            match arguments.taken.checked_sub(1) {
+                Some(last) => (fields[last].field_type().rejection(values[last]))
+                    .context(format_args!("field `{}`", fields[last].name())),
+                None => Error::new("the node cannot be built"),
+            }
+        })
+    }
+
+    /// A node of this type from fields given by name; the others take their defaults. Values must
+    /// fit their fields, and nothing else is inferred or checked: see [`Ref::check_node`].
+    pub fn construct<'a>(
+        &self,
+        named: impl IntoIterator<Item = (&'a str, Value)>,
+    ) -> Result<Value> {
+        let mut given: Vec<Option<Value>> = vec![None; self.fields().len()];
+        for (name, value) in named {
+            if given[self.find_field(name)?].replace(value).is_some() {
+                return Err(Error::new(format_args!(
+                    "{}: field `{name}` is given twice",
+                    self.key()
+                )));
+            }
+        }
+        let complete = |(value, field): (Option<Value>, &&FieldInfo)| {
+            let missing =
+                || Error::new(format_args!("{}: field `{}` is missing", self.key(), field.name()));
+            value.or_else(|| field.default_value()).ok_or_else(missing)
+        };
+        let values: Vec<Value> =
+            given.into_iter().zip(self.fields()).map(complete).collect::<Result<_>>()?;
+        let views: Vec<ValueRef<'_>> = values.iter().map(Field::view).collect();
+        self.assemble(&views, true).map_err(|error| error.context(self.key()))
+    }
+
+    fn find_field(&self, name: &str) -> Result<usize> {
+        self.field_position(name).ok_or_else(|| {
+            let names: Vec<&str> = self.fields().iter().map(|field| field.name()).collect();
+            let hint: String = match near_name(name, names.iter().copied()) {
+                Some(near) => format!("did you mean `{near}`?"),
+                None => format!("its fields are [{}]", names.join(", ")),
+            };
+            Error::new(format_args!("{} has no field `{name}`; {hint}", self.key()))
+        })
+    }
+}
+
+impl<T> Ref<T> {
+    /// Every field with its value, inherited ones first. Only nodes have fields.
+    pub fn fields(
+        &self,
+    ) -> impl ExactSizeIterator<Item = (&'static FieldInfo, ValueRef<'_>)> + DoubleEndedIterator + Clone
+    {
+        let fields: &'static [&'static FieldInfo] = self.node_type().fields();
+        let mut views: Vec<ValueRef<'_>> = Vec::with_capacity(fields.len());
+        self.push_fields(&mut views);
+        fields.iter().copied().zip(views)
+    }
+
+    /// Appends the value of every field to `views`, so that a loop over nodes need not allocate.
+    pub fn push_fields<'a>(&'a self, views: &mut Vec<ValueRef<'a>>) {
+        (self.node_type().operations.views)(self.as_value(), views);
+    }
+
+    /// The field with this name.
+    pub fn get_field(&self, name: &str) -> Result<Value> {
+        let position: usize = self.node_type().find_field(name)?;
+        Ok(self.fields().nth(position).map_or_else(Value::none, |(_, view)| view.to_value()))
+    }
+
+    /// A copy of this node with the field of this name replaced.
+    pub fn with_field(&self, name: &str, value: &Value) -> Result<Value> {
+        let mut views: Vec<ValueRef<'_>> = Vec::new();
+        self.push_fields(&mut views);
+        views[self.node_type().find_field(name)?] = value.view();
+        self.node_type().assemble(&views, true).map_err(|error| error.context(self.type_key()))
+    }
+
+    /// The text of the field `name` or `name_hint`, as variables and named constants have.
+    pub fn name(&self) -> Option<&str> {
+        self.fields().find_map(|(info, field)| match field {
+            ValueRef::Object(text) if matches!(info.name(), "name" | "name_hint") => text.as_str(),
+            _ => None,
+        })
+    }
+
+    /// Runs the `check` functions of this node's type and its ancestors, on this node alone.
+    pub fn check_node(&self) -> Result<()> {
+        (self.node_type().operations.check)(self.as_value())
+            .map_err(|error| error.with_node(self.as_value()))
+    }
+
+    /// A copy of this node, array or map with each object directly in it passed through `replace`,
+    /// or none if nothing was replaced. Unlike a traversal this covers every field and map keys too;
+    /// `replace` is told the field, if the object is in one.
+    pub fn map_parts(
+        &self,
+        mut replace: impl FnMut(Option<&'static FieldInfo>, &Value) -> Result<Value>,
+    ) -> Result<Option<Value>> {
+        let this: &Value = self.as_value();
+        let mut changed: bool = false;
+        let mut replace = |field: Option<&'static FieldInfo>, old: &Value| {
+            replace(field, old).inspect(|new| changed |= !new.same_as(old))
+        };
+        if let Some(items) = this.as_items() {
+            let items: Vec<Value> =
+                items.iter().map(|item| replace(None, item)).collect::<Result<_>>()?;
+            return Ok(changed.then(|| Array::from(items).into()));
+        }
+        if let Some(entries) = this.as_entries() {
+            let entries =
+                entries.iter().map(|(key, value)| Ok((replace(None, key)?, replace(None, value)?)));
+            let entries: Vec<(Value, Value)> = entries.collect::<Result<_>>()?;
+            return Ok(changed.then(|| MapBody::collect(entries).into_value()));
+        }
+        let mut replaced: Vec<Option<Value>> = Vec::new();
+        for (info, field) in this.fields() {
+            replaced.push(match field {
+                ValueRef::Object(old) => Some(replace(Some(info), old)?),
+                _ => None,
+            });
+        }
+        if !changed {
+            return Ok(None);
+        }
+        let views = replaced
+            .iter()
+            .zip(this.fields())
+            .map(|(new, (_, old))| new.as_ref().map_or(old, Field::view));
+        let node = this.node_type().assemble(&views.collect::<Vec<_>>(), true);
+        node.map(Some).map_err(|error| error.context(this.type_key()))
+    }
+}
+
+/// `root` with every `#[ir(location)]` field at its default. Sharing is kept.
+pub fn strip_locations(root: &Value) -> Result<Value> {
+    fn strip(value: &Value, done: &mut FxHashMap<usize, Value>) -> Result<Value> {
+        if let Some(stripped) = done.get(&value.address()) {
+            return Ok(stripped.clone());
+        }
+        let shared: bool = !value.is_unique();
+        let stripped: Option<Value> = with_stack(|| {
+            value.map_parts(|field, part| {
+                let unknown =
+                    field.filter(|field| field.is_location()).and_then(FieldInfo::default_value);
+                unknown.map_or_else(|| strip(part, done), Ok)
+            })
+        })?;
+        let stripped: Value = stripped.unwrap_or_else(|| value.clone());
+        if shared {
+            done.insert(value.address(), stripped.clone());
+        }
+        Ok(stripped)
+    }
+    strip(root, &mut FxHashMap::default())
+}

@@ -1,0 +1,50 @@
+//! The records of the types that are not declared with `#[ir_node]`.
+
+use super::{Declaration, Operations, Rejected};
+use crate::compare::{equal_arrays, equal_maps, equal_plain, hash_array, hash_map, hash_plain};
+use crate::dispatch::{Outcome, rewrite_array, rewrite_map, visit_array, visit_map};
+
+const fn plain(key: &'static str) -> Declaration {
+    Declaration { key, rust_name: key, plain: true, ..Declaration::DEFAULT }
+}
+
+pub(crate) static OBJECT: Declaration =
+    Declaration { open: true, base: true, ..plain("ffi.Object") };
+pub(crate) static ARRAY: Declaration = plain("ffi.Array");
+pub(crate) static MAP: Declaration = plain("ffi.Map");
+pub(crate) static STR: Declaration = plain("ffi.String");
+pub(crate) static SCALAR: Declaration = plain("ffi.Scalar");
+
+pub(crate) const SCALAR_OPERATIONS: Operations = Operations {
+    build: |_| Err(Rejected),
+    views: |_, _| {},
+    check: |_| Ok(()),
+    // Nothing can write to these through an `Edit`, as they have no fields.
+    copy: |value| value.clone(),
+    summarize: |value| value.summary(),
+    intern: None,
+    equal: equal_plain,
+    hash: hash_plain,
+    visit: |_, _| Ok(()),
+    native_visit: |_, _| Ok(()),
+    rewrite: |_, _| Outcome::Unchanged,
+    native_rewrite: |_, _| Outcome::Unchanged,
+};
+
+pub(crate) const STR_OPERATIONS: Operations = SCALAR_OPERATIONS;
+
+pub(crate) const ARRAY_OPERATIONS: Operations = Operations {
+    equal: equal_arrays,
+    hash: hash_array,
+    visit: visit_array,
+    rewrite: rewrite_array,
+    ..SCALAR_OPERATIONS
+};
+
+pub(crate) const MAP_OPERATIONS: Operations = Operations {
+    equal: equal_maps,
+    hash: hash_map,
+    visit: visit_map,
+    rewrite: rewrite_map,
+    ..SCALAR_OPERATIONS
+};

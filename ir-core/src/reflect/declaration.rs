@@ -1,0 +1,127 @@
+//! A type's declaration, as data.
+
+use std::fmt;
+
+use super::{FieldInfo, registry};
+use crate::{EqualityKind, NodeType};
+
+#[doc(hidden)]
+pub struct Declaration {
+    pub key: &'static str,
+    pub former_keys: &'static [&'static str],
+    pub rust_name: &'static str,
+    pub doc: &'static str,
+    pub equality: EqualityKind,
+    pub own_fields: &'static [FieldInfo],
+    /// The declared structural order of visits, if it is not field order.
+    pub visit_order: Option<&'static [&'static str]>,
+    pub open: bool,
+    pub base: bool,
+    pub bare: bool,
+    pub own_bit: bool,
+    /// An array, map, string or scalar.
+    pub plain: bool,
+}
+
+impl Declaration {
+    pub const DEFAULT: Declaration = Declaration {
+        key: "",
+        former_keys: &[],
+        rust_name: "",
+        doc: "",
+        equality: EqualityKind::Tree,
+        own_fields: &[],
+        visit_order: None,
+        open: false,
+        base: false,
+        bare: false,
+        own_bit: false,
+        plain: false,
+    };
+}
+
+impl NodeType {
+    /// The name of the type in files, such as `ir.For`.
+    pub fn key(&self) -> &'static str {
+        self.declaration.key
+    }
+
+    /// The path of the Rust struct.
+    pub fn rust_name(&self) -> &'static str {
+        self.declaration.rust_name
+    }
+
+    /// The declaration's doc comment.
+    pub fn doc(&self) -> &'static str {
+        self.declaration.doc
+    }
+
+    /// How its nodes are compared.
+    pub fn equality(&self) -> EqualityKind {
+        self.declaration.equality
+    }
+
+    /// Whether it may have subtypes.
+    pub fn is_open(&self) -> bool {
+        self.declaration.open
+    }
+
+    /// Whether only its subtypes have nodes.
+    pub fn is_base(&self) -> bool {
+        self.declaration.base
+    }
+
+    /// Whether JSON holds just the value of its own field, as for types that are known by a name.
+    pub fn is_bare(&self) -> bool {
+        self.declaration.bare
+    }
+
+    /// The fields that this type declares itself.
+    pub fn own_fields(&self) -> &'static [FieldInfo] {
+        self.declaration.own_fields
+    }
+
+    /// Every field, inherited ones first.
+    pub fn fields(&self) -> &'static [&'static FieldInfo] {
+        registry::fields_of(self)
+    }
+
+    /// The fields that a structural visit may enter, in order.
+    pub fn visited_fields(&self) -> Vec<&'static FieldInfo> {
+        let fields = self.fields().iter().copied();
+        match self.declaration.visit_order {
+            None => fields.filter(|field| !field.is_ignored()).collect(),
+            Some(order) => order
+                .iter()
+                .filter_map(|name| fields.clone().find(|field| field.name() == *name))
+                .collect(),
+        }
+    }
+
+    /// The position in [`fields`](NodeType::fields) of the field that has or had this name.
+    pub fn field_position(&self, name: &str) -> Option<usize> {
+        let fields: &[&FieldInfo] = self.fields();
+        (fields.iter().position(|field| field.name() == name))
+            .or_else(|| fields.iter().position(|field| field.former_names().contains(&name)))
+    }
+}
+
+impl PartialEq for NodeType {
+    fn eq(&self, other: &NodeType) -> bool {
+        std::ptr::eq(self, other)
+    }
+}
+
+impl Eq for NodeType {}
+
+impl std::hash::Hash for NodeType {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        std::ptr::hash(self, state);
+    }
+}
+
+impl fmt::Debug for NodeType {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.key())
+    }
+}

@@ -1,0 +1,161 @@
+//! A field's declaration, as data.
+
+use std::fmt;
+
+use super::FieldType;
+use crate::Value;
+
+/// Whether variables are being used or defined at some place.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Region {
+    /// Variables are used.
+    #[default]
+    Use,
+    /// A variable is defined; those in its type are used.
+    Simple,
+    /// Every variable below is defined, those in a variable's type too.
+    Pattern,
+}
+
+impl Region {
+    /// The region inside a field that is declared with `inner`.
+    #[inline(always)]
+    pub(crate) fn enter(self, inner: Region) -> Region {
+        if self == Region::Pattern || inner == Region::Use { self } else { inner }
+    }
+
+    /// The region of the fields of a variable that is met in this one.
+    #[inline(always)]
+    pub(crate) fn inside_variable(self) -> Region {
+        if self == Region::Pattern { self } else { Region::Use }
+    }
+}
+
+/// Where the variables that a field defines, or that the nodes in it pass up, can be used.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Scope {
+    /// In these fields of the same node.
+    Fields(&'static [&'static str]),
+    /// In what follows the node, to the end of the enclosing body.
+    Following,
+    /// Wherever the field that holds the node says.
+    Holder,
+}
+
+/// What the generated code tells each algorithm about a field. It is constant, so tests of it fold.
+#[doc(hidden)]
+#[derive(Clone, Copy)]
+pub struct FieldMeta {
+    pub name: &'static str,
+    pub region: Region,
+    pub compare_region: Region,
+    pub ignored: bool,
+    pub location: bool,
+}
+
+impl FieldMeta {
+    #[inline(always)]
+    pub const fn plain(name: &'static str) -> FieldMeta {
+        FieldMeta {
+            name,
+            region: Region::Use,
+            compare_region: Region::Use,
+            ignored: false,
+            location: false,
+        }
+    }
+}
+
+/// A field of a node type.
+pub struct FieldInfo {
+    #[doc(hidden)]
+    pub __meta: FieldMeta,
+    #[doc(hidden)]
+    pub __doc: &'static str,
+    #[doc(hidden)]
+    pub __type: fn() -> FieldType,
+    #[doc(hidden)]
+    pub __default: Option<fn() -> Value>,
+    #[doc(hidden)]
+    pub __required: bool,
+    #[doc(hidden)]
+    pub __scope: Option<Scope>,
+    #[doc(hidden)]
+    pub __former_names: &'static [&'static str],
+}
+
+impl FieldInfo {
+    #[doc(hidden)]
+    pub const DEFAULT: FieldInfo = FieldInfo {
+        __meta: FieldMeta::plain(""),
+        __doc: "",
+        __type: || FieldType::Any,
+        __default: None,
+        __required: false,
+        __scope: None,
+        __former_names: &[],
+    };
+
+    /// The field's name in files.
+    pub fn name(&self) -> &'static str {
+        self.__meta.name
+    }
+
+    /// Names under which older files hold the field.
+    pub fn former_names(&self) -> &'static [&'static str] {
+        self.__former_names
+    }
+
+    /// The field's doc comment.
+    pub fn doc(&self) -> &'static str {
+        self.__doc
+    }
+
+    /// What the field holds.
+    pub fn field_type(&self) -> FieldType {
+        (self.__type)()
+    }
+
+    /// The value that the field has unless one is given.
+    pub fn default_value(&self) -> Option<Value> {
+        self.__default.map(|default| default())
+    }
+
+    /// Whether a JSON file must hold the field.
+    pub fn is_required(&self) -> bool {
+        self.__required || self.__default.is_none()
+    }
+
+    /// Whether equality, hashing and traversal leave the field out.
+    pub fn is_ignored(&self) -> bool {
+        self.__meta.ignored
+    }
+
+    /// Whether the field is the node's source location.
+    pub fn is_location(&self) -> bool {
+        self.__meta.location
+    }
+
+    /// The region that the field opens in traversals; `Use` if it inherits the one around it.
+    pub fn region(&self) -> Region {
+        self.__meta.region
+    }
+
+    /// The region that the field opens for equality and hashing.
+    pub fn compare_region(&self) -> Region {
+        self.__meta.compare_region
+    }
+
+    /// Where the field's definitions hold.
+    pub fn scope(&self) -> Option<Scope> {
+        self.__scope
+    }
+}
+
+impl fmt::Debug for FieldInfo {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.name(), self.field_type())
+    }
+}

@@ -1,0 +1,16 @@
+//! What is known about types and fields at run time, and access to fields by name.
+
+mod access;
+pub(crate) mod builtin;
+mod declaration;
+mod field_info;
+mod field_type;
+mod operations;
+mod registry;
+
+pub use access::{Arguments, Rejected, strip_locations};
+pub use declaration::Declaration;
+pub use field_info::{FieldInfo, FieldMeta, Region, Scope};
+pub use field_type::FieldType;
+pub(crate) use operations::{Operations, wrong_entry};
+pub(crate) use registry::near_name;

@@ -1,0 +1,85 @@
+//! The functions that are compiled once for each type.
+
+use std::convert::Infallible;
+
+use super::{Arguments, FieldMeta, Rejected};
+use crate::compare::{EqualFn, HashFn, equal_nodes, hash_node};
+use crate::dispatch::{RewriteFn, VisitFn, rewrite_entry, visit_entry};
+use crate::node::{FieldSink, Node};
+use crate::summary::Summary;
+use crate::{Field, Ref, Result, Value, ValueRef};
+
+/// Each takes values of its exact type only.
+#[derive(Clone, Copy)]
+pub(crate) struct Operations {
+    pub(crate) build: fn(&mut Arguments<'_>) -> Result<Value, Rejected>,
+    pub(crate) views: for<'a> fn(&'a Value, &mut Vec<ValueRef<'a>>),
+    pub(crate) check: fn(&Value) -> Result<()>,
+    /// A copy with one owner, whose summary says everything.
+    pub(crate) copy: fn(&Value) -> Value,
+    pub(crate) summarize: fn(&Value) -> Summary,
+    /// For an interned type, the canonical object with the same fields.
+    pub(crate) intern: Option<fn(&Value) -> Value>,
+    pub(crate) equal: EqualFn,
+    pub(crate) hash: HashFn,
+    pub(crate) visit: VisitFn,
+    pub(crate) native_visit: VisitFn,
+    pub(crate) rewrite: RewriteFn,
+    pub(crate) native_rewrite: RewriteFn,
+}
+
+impl Operations {
+    pub(crate) const fn of<T: Node>() -> Operations {
+        let visit: VisitFn = visit_entry::<T, false>;
+        let rewrite: RewriteFn = rewrite_entry::<T, false>;
+        Operations {
+            build: |arguments| Ok(Ref::new(T::build(arguments)?).into_value()),
+            views: |value, views| {
+                let node: &T = value.expect_node::<T>();
+                let Ok(()) = node.each_field(node, views);
+            },
+            check: |value| T::check(value.expect_node::<T>()),
+            copy: |value| {
+                Ref::allocate(T::clone(value.expect_node::<T>()), Summary::ALL).into_value()
+            },
+            summarize: |value| Summary::of::<T>(value.expect_node::<T>()),
+            intern: match T::INTERNED {
+                true => Some(|value| Ref::new(T::clone(value.expect_node::<T>())).into_value()),
+                false => None,
+            },
+            equal: equal_nodes::<T>,
+            hash: hash_node::<T>,
+            visit,
+            native_visit: if T::NATIVE_VISIT.is_some() { visit_entry::<T, true> } else { visit },
+            rewrite,
+            native_rewrite: if T::NATIVE_REWRITE.is_some() {
+                rewrite_entry::<T, true>
+            } else {
+                rewrite
+            },
+        }
+    }
+}
+
+impl Value {
+    /// The cast in a table entry, which is only ever given its own type.
+    #[inline(always)]
+    pub(crate) fn expect_node<T: Node>(&self) -> &Ref<T> {
+        self.downcast_ref().unwrap_or_else(|| wrong_entry())
+    }
+}
+
+#[cold]
+#[inline(never)]
+pub(crate) fn wrong_entry() -> ! {
+    panic!("a node was passed to the descent of another type")
+}
+
+impl<'a> FieldSink<'a> for Vec<ValueRef<'a>> {
+    type Stop = Infallible;
+
+    fn field<F: Field>(&mut self, _: FieldMeta, field: &'a F, _: &'a F) -> Result<(), Infallible> {
+        self.push(field.view());
+        Ok(())
+    }
+}

@@ -1,0 +1,108 @@
+//! Finds types by key.
+
+use std::sync::OnceLock;
+
+use rustc_hash::FxHashMap;
+
+use super::FieldInfo;
+use crate::object::all_types;
+use crate::{Error, NodeType, Result};
+
+struct Registry {
+    by_key: FxHashMap<&'static str, &'static NodeType>,
+    /// By type index.
+    fields: Vec<Vec<&'static FieldInfo>>,
+    conflicts: Vec<String>,
+}
+
+fn registry() -> &'static Registry {
+    static REGISTRY: OnceLock<Registry> = OnceLock::new();
+    REGISTRY.get_or_init(|| {
+        let mut registry =
+            Registry { by_key: FxHashMap::default(), fields: Vec::new(), conflicts: Vec::new() };
+        all_types().iter().for_each(|node_type| registry.add(node_type));
+        registry
+    })
+}
+
+impl Registry {
+    fn add(&mut self, node_type: &'static NodeType) {
+        let name: &str = node_type.rust_name();
+        let mut fields: Vec<&'static FieldInfo> = node_type
+            .parent()
+            .map_or_else(Vec::new, |parent| self.fields[usize::from(parent.index())].clone());
+        for field in node_type.own_fields() {
+            if fields.iter().any(|inherited| inherited.name() == field.name()) {
+                self.conflicts.push(format!(
+                    "`{name}` declares the field `{}`, which it inherits",
+                    field.name()
+                ));
+            }
+            fields.push(field);
+        }
+        self.fields.push(fields);
+        for key in [node_type.key()].iter().chain(node_type.declaration.former_keys) {
+            if let Some(other) = self.by_key.insert(key, node_type) {
+                let other: &str = other.rust_name();
+                self.conflicts
+                    .push(format!("`{other}` and `{name}` both have the type key `{key}`"));
+            }
+        }
+    }
+}
+
+pub(super) fn fields_of(node_type: &NodeType) -> &'static [&'static FieldInfo] {
+    &registry().fields[usize::from(node_type.index())]
+}
+
+impl NodeType {
+    /// Every node type in the program, by key.
+    pub fn all() -> Vec<&'static NodeType> {
+        let mut types: Vec<&'static NodeType> =
+            all_types().iter().copied().filter(|node_type| !node_type.declaration.plain).collect();
+        types.sort_by_key(|node_type| node_type.key());
+        types
+    }
+
+    /// Fails if the declarations in the program contradict each other, as when two types have one
+    /// key. Reading and writing files starts with this.
+    pub fn check_all() -> Result<()> {
+        match &*registry().conflicts {
+            [] => Ok(()),
+            conflicts => Err(Error::new(conflicts.join("; "))),
+        }
+    }
+
+    /// The node type that has or had this key.
+    pub fn find(key: &str) -> Result<&'static NodeType> {
+        NodeType::check_all()?;
+        NodeType::lookup(key).ok_or_else(|| {
+            let hint: String = match near_name(key, NodeType::all().iter().map(|ty| ty.key())) {
+                Some(near) => format!("did you mean `{near}`?"),
+                None => {
+                    "if a crate declares it, link that crate with `use the_crate as _;`".to_owned()
+                }
+            };
+            Error::new(format_args!("unknown type key `{}`; {hint}", key.escape_debug()))
+        })
+    }
+
+    pub(crate) fn lookup(key: &str) -> Option<&'static NodeType> {
+        registry().by_key.get(key).copied().filter(|node_type| !node_type.declaration.plain)
+    }
+}
+
+/// The candidate that `name` is most likely a misspelling of.
+pub(crate) fn near_name<'a>(
+    name: &str,
+    candidates: impl IntoIterator<Item = &'a str>,
+) -> Option<&'a str> {
+    let limit: usize = (name.len() / 3).clamp(1, 2);
+    candidates
+        .into_iter()
+        .filter(|candidate| candidate.len().abs_diff(name.len()) <= limit)
+        .map(|candidate| (strsim::osa_distance(name, candidate), candidate))
+        .filter(|(distance, _)| *distance <= limit)
+        .min()
+        .map(|(_, candidate)| candidate)
+}

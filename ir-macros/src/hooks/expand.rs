@@ -1,0 +1,112 @@
+//! The trait implementations that put hooks in a table.
+
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{format_ident, quote, quote_spanned};
+
+use super::{Hook, Hooks, Kind};
+
+pub(super) fn impls(hooks: &Hooks) -> TokenStream {
+    let (core, owner) = (&hooks.core, &hooks.item.self_ty);
+    let (generics, _, bounds) = hooks.item.generics.split_for_impl();
+    let (role, mode): (&str, TokenStream) = match hooks.kind {
+        Kind::Visitor => ("Visitor", quote!(#core::__private::Visiting)),
+        Kind::Mutator => ("Mutator", quote!(#core::__private::Rewriting)),
+    };
+    let root: Ident = format_ident!("Object{role}");
+    let parent: TokenStream =
+        hooks.extends.as_ref().map_or_else(|| quote!(#core::#root), |parent| quote!(#parent));
+    let table: Ident = Ident::new("_table", Span::mixed_site());
+    let calls = hooks.hooks.iter().map(|hook| call(hooks, hook));
+    let registrations =
+        hooks.hooks.iter().map(|Hook { subject, is_entry, is_passive, .. }| {
+            match (hooks.is_layer, is_entry) {
+                (true, _) => quote!(#table.layer_hook::<#subject>(#is_passive);),
+                (false, true) => quote!(#table.entry::<#subject>();),
+                (false, false) => quote!(#table.hook::<#subject>();),
+            }
+        });
+    if !hooks.is_layer {
+        let role: Ident = format_ident!("{role}");
+        return quote! {
+            #[automatically_derived]
+            impl #generics #core::#role for #owner #bounds {
+                type Layer = #parent;
+                fn register(#table: &mut #core::__private::TableBuilder<#mode, Self>) { #(#registrations)* }
+            }
+            #(#calls)*
+        };
+    }
+    let (layer, build) =
+        (format_ident!("{role}Layer"), format_ident!("{}_layer", role.to_lowercase()));
+    let (native, affects_later) =
+        (&hooks.native, hooks.affects_later.then(|| quote!(#table.affects_later();)));
+    let includes = hooks.item.generics.params.is_empty().then(|| {
+        quote! {
+            impl #core::Includes<#owner> for #owner {}
+            #[diagnostic::do_not_recommend]
+            impl<__L> #core::Includes<__L> for #owner where #parent: #core::Includes<__L> {}
+        }
+    });
+    quote! {
+        #[automatically_derived]
+        impl #generics #core::#layer for #owner #bounds {
+            type Parent = #parent;
+            #[inline]
+            fn table() -> &'static #core::__private::Table<#mode> {
+                static TABLE: ::std::sync::OnceLock<#core::__private::Table<#mode>> = ::std::sync::OnceLock::new();
+                TABLE.get_or_init(|| #core::__private::TableBuilder::<#mode, Self>::#build(|#table| {
+                    #(#table.native::<#native>();)*
+                    #affects_later
+                    #(#registrations)*
+                }))
+            }
+        }
+        #includes
+        #(#calls)*
+    }
+}
+
+fn call(hooks: &Hooks, hook: &Hook) -> TokenStream {
+    let (core, owner, Hook { name, subject, .. }) = (&hooks.core, &hooks.item.self_ty, hook);
+    let (generics, _, bounds) = hooks.item.generics.split_for_impl();
+    let node: Ident = Ident::new("node", Span::mixed_site());
+    // A wrong context or result type is reported where the user wrote it.
+    let cx: Ident = Ident::new("__cx", hook.context_span);
+    let result: Ident = Ident::new("__result", hook.output_span);
+    let (role, signature): (TokenStream, TokenStream) = match (hooks.kind, hooks.is_layer) {
+        (Kind::Visitor, false) => (
+            quote!(VisitHook),
+            quote!((&mut self, #node: &#subject, #cx: &mut #core::Visit<'_, '_, Self>) -> #core::VisitResult),
+        ),
+        (Kind::Visitor, true) => (
+            quote!(VisitLayerHook),
+            quote!((#node: &#subject, #cx: &mut #core::Descent<'_, '_>) -> #core::VisitResult),
+        ),
+        (Kind::Mutator, false) => (
+            quote!(MutateHook),
+            quote!((&mut self, #node: &mut #core::Edit<'_, #subject>, #cx: &mut #core::Mutate<'_, '_, Self>) -> #core::Result<::core::option::Option<#core::Value>>),
+        ),
+        (Kind::Mutator, true) => (
+            quote!(MutateLayerHook),
+            quote!((#node: &mut #core::Edit<'_, #subject>, #cx: &mut #core::Rewrite<'_, '_>) -> #core::Result<()>),
+        ),
+    };
+    let receiver = (!hooks.is_layer).then(|| quote!(self,));
+    let output: TokenStream = match (hooks.kind, hooks.is_layer) {
+        (Kind::Mutator, false) => {
+            quote_spanned!(hook.output_span=> #core::Replacement::into_replacement(#result))
+        }
+        _ => quote!(#result),
+    };
+    quote! {
+        #[automatically_derived]
+        #[allow(clippy::let_and_return)]
+        impl #generics #core::__private::#role<#subject> for #owner #bounds {
+            #[inline(always)]
+            fn __call #signature {
+                let #result = Self::#name(#receiver #node, #cx);
+                #output
+            }
+        }
+    }
+}

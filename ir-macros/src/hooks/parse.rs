@@ -1,0 +1,185 @@
+//! Reads the options and the hooks' signatures. Bodies pass through untouched.
+
+use proc_macro2::TokenStream;
+use quote::ToTokens;
+use syn::spanned::Spanned;
+use syn::{
+    Error, FnArg, GenericArgument, ImplItem, ImplItemFn, ItemImpl, PathArguments, ReceiverKind,
+    Result, Signature, Type,
+};
+
+use super::{Hook, Hooks, Kind};
+use crate::options::{self, Errors, Keys};
+
+pub(super) fn hooks(
+    kind: Kind,
+    tokens: TokenStream,
+    mut item: ItemImpl,
+    errors: &mut Errors,
+) -> Hooks {
+    let mut keys: Keys = Keys::default();
+    let (mut core, mut extends, mut native) = (None, None, Vec::new());
+    let parsed: Result<()> = keys.parse(
+        tokens,
+        (&["layer", "affects_later"], &["extends", "native", "crate"]),
+        |key, input| {
+            match &*key.to_string() {
+                "extends" => extends = Some(options::value(key, input)?),
+                "native" => native = options::list(key, input)?,
+                _ => core = Some(options::value(key, input)?),
+            }
+            Ok(())
+        },
+    );
+    parsed.unwrap_or_else(|error| errors.push(error));
+    let is_layer: bool = keys.has("layer");
+    for key in
+        ["native", "affects_later"].iter().filter_map(|name| keys.get(name)).filter(|_| !is_layer)
+    {
+        errors.at(key, format_args!("`{key}` is an option of a `layer`"));
+    }
+    if let Some((path, _)) = &item.trait_ {
+        errors.at(path, "hooks go in an inherent `impl` block; the trait is implemented for you");
+    }
+    if is_layer && !item.generics.params.is_empty() {
+        errors.at(&item.generics, "a layer cannot be generic: it has one table");
+    }
+    let mut hooks: Vec<Hook> = Vec::new();
+    for member in &mut item.items {
+        let ImplItem::Fn(function) = member else { continue };
+        match hook(kind, is_layer, function) {
+            Ok(hook) => {
+                match hooks.iter().find(|other| text(&other.subject) == text(&hook.subject)) {
+                    Some(other) => errors.at(
+                        &hook.subject,
+                        format_args!("`{}` is the hook for this type already", other.name),
+                    ),
+                    None => hooks.push(hook),
+                }
+            }
+            Err(error) => errors.push(error),
+        }
+    }
+    Hooks {
+        kind,
+        item,
+        core: options::crate_path(core),
+        is_layer,
+        affects_later: keys.has("affects_later"),
+        extends,
+        native,
+        hooks,
+    }
+}
+
+fn text(ty: &Type) -> String {
+    ty.to_token_stream().to_string()
+}
+
+fn expected_form(kind: Kind, is_layer: bool) -> &'static str {
+    match (kind, is_layer) {
+        (Kind::Visitor, false) => {
+            "fn name(&mut self, node: &Ref<T>, cx: &mut Visit<Self>) -> VisitResult"
+        }
+        (Kind::Visitor, true) => "fn name(node: &Ref<T>, cx: &mut Descent) -> VisitResult",
+        (Kind::Mutator, false) => {
+            "fn name(&mut self, node: &mut Edit<T>, cx: &mut Mutate<Self>) -> Result<Option<H>>"
+        }
+        (Kind::Mutator, true) => "fn name(node: &mut Edit<T>, cx: &mut Rewrite) -> Result<()>",
+    }
+}
+
+fn hook(kind: Kind, is_layer: bool, function: &mut ImplItemFn) -> Result<Hook> {
+    let mut keys: Keys = Keys::default();
+    for tokens in options::take_ir_attributes(&mut function.attrs) {
+        keys.parse(tokens?, (&[if is_layer { "passive" } else { "entry" }], &[]), |_, _| Ok(()))?;
+    }
+    let signature: &Signature = &function.sig;
+    let wrong = |tokens: &dyn ToTokens, what: &str| {
+        Error::new_spanned(
+            tokens,
+            format_args!("{what}; write `{}`", expected_form(kind, is_layer)),
+        )
+    };
+    if let Some(keyword) = &signature.asyncness {
+        return Err(wrong(keyword, "a hook cannot be async"));
+    }
+    if let Some(parameter) = signature.generics.params.first() {
+        return Err(wrong(parameter, "a hook cannot be generic"));
+    }
+    match (signature.receiver(), is_layer) {
+        (Some(receiver), true) => {
+            return Err(wrong(
+                receiver,
+                "a layer's hook has no `self`, and keeps its state in `cx.state()`",
+            ));
+        }
+        (Some(receiver), false) if !matches!(receiver.kind, ReceiverKind::Reference(..)) => {
+            return Err(wrong(receiver, "a hook borrows `self`"));
+        }
+        (None, false) => {
+            return Err(wrong(
+                &signature.ident,
+                "a hook takes `&mut self`, and other functions go in another `impl` block",
+            ));
+        }
+        _ => {}
+    }
+    let parameters: Vec<&Type> = signature
+        .inputs
+        .iter()
+        .filter_map(|input| if let FnArg::Typed(typed) = input { Some(&*typed.ty) } else { None })
+        .collect();
+    let [node, context] = parameters[..] else {
+        return Err(wrong(
+            &signature.ident,
+            "a hook takes a node and a context, and other functions go in another `impl` block",
+        ));
+    };
+    let subject: &Type = match (kind, ungrouped(node)) {
+        (Kind::Visitor, Type::Reference(reference)) if reference.mutability.is_none() => {
+            &reference.elem
+        }
+        (Kind::Visitor, Type::Reference(_)) => {
+            return Err(wrong(node, "a visitor cannot write to nodes (a mutator can)"));
+        }
+        (Kind::Visitor, _) => return Err(wrong(node, "a hook borrows its node")),
+        (Kind::Mutator, node) => edited_type(node)
+            .ok_or_else(|| wrong(node, "a mutator's hook gets its node as an `Edit`"))?,
+    };
+    if !matches!(ungrouped(context), Type::Reference(reference) if reference.mutability.is_some()) {
+        return Err(wrong(context, "a hook takes its context by `&mut`"));
+    }
+    let syn::ReturnType::Type(_, output) = &signature.output else {
+        return Err(wrong(&signature.ident, "a hook returns a result"));
+    };
+    Ok(Hook {
+        name: signature.ident.clone(),
+        subject: subject.clone(),
+        is_entry: keys.has("entry"),
+        is_passive: keys.has("passive"),
+        context_span: context.span(),
+        output_span: output.span(),
+    })
+}
+
+/// `macro_rules` wraps a type argument in an invisible group.
+fn ungrouped(ty: &Type) -> &Type {
+    if let Type::Group(group) = ty { ungrouped(&group.elem) } else { ty }
+}
+
+/// The `T` of `&mut Edit<T>`.
+fn edited_type(node: &Type) -> Option<&Type> {
+    let Type::Reference(reference) = node else { return None };
+    let Type::Path(edit) = ungrouped(&reference.elem) else { return None };
+    let edit = edit
+        .path
+        .segments
+        .last()
+        .filter(|last| last.ident != "Ref" && reference.mutability.is_some())?;
+    let PathArguments::AngleBracketed(arguments) = &edit.arguments else { return None };
+    arguments
+        .args
+        .iter()
+        .find_map(|argument| if let GenericArgument::Type(ty) = argument { Some(ty) } else { None })
+}

@@ -1,0 +1,89 @@
+//! The macros of `ir-core`, which re-exports them.
+//!
+//! Each works in three stages: options are parsed with their spans, a model is built and validated,
+//! and the model is expanded, which cannot fail.
+#![forbid(unsafe_code)]
+
+mod derive;
+mod hooks;
+mod node;
+mod options;
+
+use proc_macro::TokenStream;
+
+/// Declares an IR node. `docs/nodes.md` is the reference.
+///
+/// | Option | Meaning |
+/// |---|---|
+/// | `key = "d.Name"`, `former_keys = [..]` | the type's name in files, and its earlier names |
+/// | `parent = Stmt` | inherit from an open type, named by its struct or its handle |
+/// | `open`, `base` | may have subtypes; a `base` has no nodes of its own |
+/// | `handle = Name` | also declare `type Name = Ref<Self>` |
+/// | `equality = tree` | or `const_tree`, `dag`, `var`, `singleton`, `unsupported`; subtypes keep it |
+/// | `compare = [..]` | the fields that equality and hashing take, in order |
+/// | `visit = [a, b if f]` | the children in order, each perhaps only `if f(&field)` |
+/// | `rewrite`, `native`, `native_visit`, `native_rewrite` | the same, where those orders differ |
+/// | `infer = f`, `check = f` | run by `new`; `fn(&mut Self)` and `fn(&Self)`, to `Result<()>` |
+/// | `new(ty: Type)`, `new(base)` | `new` first takes these inherited fields, or all of them |
+/// | `interned`, `bare`, `own_bit` | one object per value; JSON holds the one field; a summary bit |
+/// | `coerce = f` | `fn(&Value) -> Option<Ref<Self>>` converts a rewrite's result for this type |
+/// | `needs_rewrite = f`, `affects_later = f` | `fn(&Self) -> bool` keeps a node from being skipped |
+/// | `visit_with`, `rewrite_with`, `equal_with`, `hash_with` | replace the generated function |
+/// | `crate = path` | where `ir_core` is |
+///
+/// | In `#[ir(..)]` on a field | Meaning |
+/// |---|---|
+/// | `def`, `pattern` | defines its variables; a pattern also those in their types |
+/// | `scope = [body]`, `following`, `holder` | where the definitions hold |
+/// | `compare_as = def` or `pattern` | a definition for equality and hashing alone |
+/// | `ignore`, `location` | not compared or entered; a location is also stripped on request |
+/// | `default`, `default = expr`, `required` | `new` leaves it out; so may files, unless `required` |
+/// | `rename = "M"`, `former_names = [..]` | the field's name in files, and its earlier names |
+/// | `skip` | plain Rust data that irkit does not see; it starts as its default |
+#[proc_macro_attribute]
+pub fn ir_node(options: TokenStream, item: TokenStream) -> TokenStream {
+    node::ir_node(options.into(), item.into()).into()
+}
+
+/// Makes the functions of an `impl` block the hooks of a visitor, or of a visitor layer.
+///
+/// A hook is `fn name(&mut self, node: &Ref<T>, cx: &mut Visit<Self>) -> VisitResult`, and runs for
+/// nodes of exactly the type `T`. With `#[ir(entry)]` it takes `&Value` and sees every value first.
+/// `extends = Layer` names the layer that serves the other types.
+///
+/// With `layer`, hooks are `fn name(node: &Ref<T>, cx: &mut Descent) -> VisitResult`. One marked
+/// `#[ir(passive)]` matters only to hooks below its node, so it may be skipped with them.
+/// `native = [A, B]` gives those types the native order of their declarations, and `affects_later`
+/// keeps nodes that are declared so from being skipped.
+#[proc_macro_attribute]
+pub fn ir_visitor(options: TokenStream, item: TokenStream) -> TokenStream {
+    hooks::hooks(hooks::Kind::Visitor, options.into(), item.into()).into()
+}
+
+/// Makes the functions of an `impl` block the hooks of a mutator, or of a mutator layer.
+///
+/// A hook is `fn name(&mut self, node: &mut Edit<T>, cx: &mut Mutate<Self>) -> Result<Option<H>>`,
+/// where `None` keeps the node as edited; `Result<()>` always does. An `#[ir(entry)]` hook takes
+/// `&mut Edit<Object>`. A layer's hook is
+/// `fn name(node: &mut Edit<T>, cx: &mut Rewrite) -> Result<()>`. The options are those of
+/// [`macro@ir_visitor`].
+#[proc_macro_attribute]
+pub fn ir_mutator(options: TokenStream, item: TokenStream) -> TokenStream {
+    hooks::hooks(hooks::Kind::Mutator, options.into(), item.into()).into()
+}
+
+/// Lets a type be a node's field: an enum without data, stored as its discriminant, or a newtype
+/// around a field type.
+#[proc_macro_derive(Field, attributes(ir))]
+pub fn derive_field(item: TokenStream) -> TokenStream {
+    derive::field(item.into()).unwrap_or_else(syn::Error::into_compile_error).into()
+}
+
+/// Makes a newtype around a handle a *view*: a field type and array item that holds only the values
+/// for which `#[ir(admits = f)]`, a `fn(&Inner) -> bool`, is true.
+///
+/// The view dereferences to the handle, converts into it, and is made from it with `TryFrom`.
+#[proc_macro_derive(Handle, attributes(ir))]
+pub fn derive_handle(item: TokenStream) -> TokenStream {
+    derive::handle(item.into()).unwrap_or_else(syn::Error::into_compile_error).into()
+}

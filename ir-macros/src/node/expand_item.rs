@@ -1,0 +1,98 @@
+//! What users name: the struct, its handle, its field constants and its constructor.
+
+use proc_macro2::TokenStream;
+use quote::quote;
+use syn::ItemStruct;
+
+use super::expand_reflection::meta;
+use super::model::{Node, base_field, local};
+
+pub(super) fn item(node: &Node) -> TokenStream {
+    let ItemStruct { attrs, vis, ident, fields, .. } = &node.item;
+    let (core, parent, base, this) = (&node.core, node.parent_type(), base_field(), local("node"));
+    let fields = fields.iter();
+    let handle = node.handle.as_ref().map(|handle| {
+        let doc: String = format!("A handle to a [`{ident}`].");
+        quote!(#[doc = #doc] #vis type #handle = #core::Ref<#ident>;)
+    });
+    let constants = node.reflected().map(|field| {
+        let (name, vis, ty, constant, meta) = (&field.ident, &field.syntax.vis, &field.syntax.ty, field.constant(), meta(node, field));
+        let doc: String = format!("Names the field `{name}`.");
+        quote! {
+            #[doc = #doc]
+            #vis const #constant: #core::FieldOf<Self, #ty> = #core::FieldOf::new(#meta, |#this| &#this.#name, |#this| &mut #this.#name);
+        }
+    });
+    let constructor: TokenStream = constructor(node);
+    quote! {
+        #(#attrs)*
+        #[derive(::core::clone::Clone)]
+        #[repr(C)]
+        #vis struct #ident {
+            #base: #parent,
+            #(#fields,)*
+        }
+
+        #handle
+
+        #[allow(dead_code, clippy::too_many_arguments, clippy::new_ret_no_self, clippy::new_without_default)]
+        impl #ident {
+            #(#constants)*
+            #constructor
+        }
+    }
+}
+
+/// The struct, from the constructor's parameters and the defaults.
+pub(super) fn literal(node: &Node) -> TokenStream {
+    let (private, base, parent) = (node.private(), base_field(), node.parent_type());
+    let inherited: TokenStream = match node.takes_base {
+        true => quote!(base),
+        false => quote!(<#parent as #private::Defaults>::defaults()),
+    };
+    let fields = node.fields.iter().map(|field| {
+        let name = &field.ident;
+        field.default_value().map_or_else(|| quote!(#name), |value| quote!(#name: #value))
+    });
+    quote!(Self { #base: #inherited, #(#fields,)* })
+}
+
+fn constructor(node: &Node) -> TokenStream {
+    let (core, vis, parent, this) = (&node.core, &node.item.vis, node.parent_type(), local("node"));
+    let base = node.takes_base.then(|| quote!(base: #parent,));
+    let (inherited, inherited_types): (Vec<_>, Vec<_>) =
+        node.inherited.iter().map(|(name, ty)| (name, ty)).unzip();
+    let own = node.fields.iter().filter(|field| field.default_value().is_none());
+    let (own, own_types): (Vec<_>, Vec<_>) =
+        own.map(|field| (&field.ident, &field.syntax.ty)).unzip();
+    let literal: TokenStream = literal(node);
+    let infer = node.function("infer").map(|infer| {
+        let function = local("infer");
+        quote!(let #function: fn(&mut Self) -> #core::Result<()> = #infer; #function(&mut #this)?;)
+    });
+    let (mut output, mut result, mut doc) = match node.keys.has("base") {
+        true => (
+            quote!(Self),
+            quote!(#this),
+            "The fields of this type, for the constructor of a subtype.".to_owned(),
+        ),
+        false => {
+            (quote!(#core::Ref<Self>), quote!(#core::Ref::new(#this)), "A new node.".to_owned())
+        }
+    };
+    if infer.is_some() || node.function("check").is_some() {
+        output = quote!(#core::Result<#output>);
+        result = quote!(#infer <Self as #core::Node>::check(&#this).map(|()| #result));
+        doc += " It is an error if the values do not fit together.";
+    }
+    quote! {
+        #[doc = #doc]
+        #[inline]
+        #vis fn new(#base #(#inherited: #inherited_types,)* #(#own: #own_types),*) -> #output {
+            #[allow(unused_mut)]
+            let mut #this: Self = #literal;
+            #(#this.#inherited = #inherited;)*
+            #result
+        }
+    }
+}

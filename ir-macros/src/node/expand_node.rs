@@ -1,0 +1,242 @@
+//! The `Node` implementation: one call into `ir_core` per field and algorithm.
+
+use proc_macro2::TokenStream;
+use quote::{format_ident, quote, quote_spanned};
+use syn::Ident;
+use syn::spanned::Spanned;
+
+use super::expand_reflection::name_in_files;
+use super::model::{Child, Node, base_field, local};
+
+pub(super) fn impls(node: &Node) -> TokenStream {
+    let (core, private, ident, parent, base) =
+        (&node.core, node.private(), &node.item.ident, node.parent_type(), base_field());
+    let (open, interned): (bool, bool) = (node.is_open(), node.keys.has("interned"));
+    let has_children: bool = node.reflected().any(|field| !field.is_ignored());
+    let (equality, fixed_equality) = equality(node);
+    let (fields, orders, functions, roles) =
+        (field_functions(node), orders(node), functions(node), roles(node));
+    quote! {
+        #[automatically_derived]
+        impl #core::Node for #ident {
+            type Parent = #parent;
+            const OPEN: bool = #open;
+            const INTERNED: bool = #interned;
+            const HAS_CHILDREN: bool = #has_children | <#parent as #core::Node>::HAS_CHILDREN;
+            #equality
+
+            #[inline(always)]
+            fn class() -> &'static #private::Class<Self> { &__CLASS }
+            #[inline(always)]
+            fn parent(&self) -> &#parent { &self.#base }
+            #[inline(always)]
+            fn parent_mut(&mut self) -> &mut #parent { &mut self.#base }
+
+            #fields
+            #orders
+            #functions
+        }
+        #fixed_equality
+        #roles
+        #private::node_traits!(#ident, #parent);
+    }
+}
+
+/// The constants for the equality kind, and the check that the parent allows it.
+fn equality(node: &Node) -> (TokenStream, Option<TokenStream>) {
+    let (core, parent) = (&node.core, node.parent_type());
+    let parent: TokenStream = quote!(<#parent as #core::Node>);
+    let Some(word) = &node.equality else {
+        let inherited = quote! {
+            const EQUALITY: #core::EqualityKind = #parent::EQUALITY;
+            const FIXES_EQUALITY: bool = #parent::FIXES_EQUALITY;
+        };
+        return (inherited, None);
+    };
+    let capitalize = |part: &str| part[..1].to_uppercase() + &part[1..];
+    let kind: Ident =
+        format_ident!("{}", word.to_string().split('_').map(capitalize).collect::<String>());
+    let kind: TokenStream = quote!(#core::EqualityKind::#kind);
+    let allowed: TokenStream =
+        quote!(!#parent::FIXES_EQUALITY || ::core::matches!(#parent::EQUALITY, #kind));
+    let check = quote_spanned!(word.span()=> const _: () = ::core::assert!(#allowed, "the parent fixes another equality kind for its subtypes"););
+    (
+        quote!(const EQUALITY: #core::EqualityKind = #kind; const FIXES_EQUALITY: bool = true;),
+        Some(check),
+    )
+}
+
+fn roles(node: &Node) -> TokenStream {
+    let (private, ident) = (node.private(), &node.item.ident);
+    let parent = node
+        .is_open()
+        .then(|| quote!(impl<__C> #private::Parent<__C> for #ident { type Node = Self; }));
+    let concrete = (!node.keys.has("base"))
+        .then(|| quote!(impl #private::Concrete for #ident { type Node = Self; }));
+    let all_default: bool =
+        !node.takes_base && node.fields.iter().all(|field| field.default_value().is_some());
+    let defaults = (node.is_open() && all_default).then(|| {
+        let literal: TokenStream = super::expand_item::literal(node);
+        quote!(impl #private::Defaults for #ident { #[inline] fn defaults() -> Self { #literal } })
+    });
+    quote!(#parent #concrete #defaults)
+}
+
+fn field_functions(node: &Node) -> TokenStream {
+    let (core, private, base) = (&node.core, node.private(), base_field());
+    let [arguments, other, sink] = ["arguments", "other", "sink"].map(local);
+    let built = node.fields.iter().map(|field| {
+        let (name, ty) = (&field.ident, &field.syntax.ty);
+        let skipped: Option<TokenStream> = field.default_value().filter(|_| field.keys.has("skip"));
+        let value: TokenStream = skipped.unwrap_or_else(|| quote!(#arguments.take::<#ty>()?));
+        quote!(#name: #value)
+    });
+    let offer = |name: &Ident| {
+        let (meta, ty) = (meta_of(node, name), type_of(node, name));
+        let (left, right) = (
+            quote_spanned!(name.span()=> &(*self).#name),
+            quote_spanned!(name.span()=> &(*#other).#name),
+        );
+        quote!(#sink.field::<#ty>(#meta, #left, #right)?;)
+    };
+    let signature = quote! {
+        <'a, __S: #private::FieldSink<'a>>(&'a self, #other: &'a Self, #sink: &mut __S) -> ::core::result::Result<(), __S::Stop>
+    };
+    let each = node.reflected().map(|field| offer(&field.ident));
+    let compared = node.order("compare").map(|order| {
+        let each = order.iter().map(|child| offer(&child.field));
+        quote!(#[inline(always)] fn each_compared #signature { #(#each)* ::core::result::Result::Ok(()) })
+    });
+    quote! {
+        #[inline]
+        fn build(#arguments: &mut #private::Arguments<'_>) -> ::core::result::Result<Self, #private::Rejected> {
+            ::core::result::Result::Ok(Self { #base: #core::Node::build(#arguments)?, #(#built,)* })
+        }
+        #[inline(always)]
+        fn each_field #signature {
+            #core::Node::each_field(&self.#base, &#other.#base, #sink)?;
+            #(#each)*
+            ::core::result::Result::Ok(())
+        }
+        #compared
+    }
+}
+
+fn meta_of(node: &Node, name: &Ident) -> TokenStream {
+    let (private, text) = (node.private(), name_in_files(node, name));
+    match node.field(name).map(|field| field.constant()) {
+        Some(constant) => quote!(Self::#constant.__meta()),
+        None => quote!(#private::FieldMeta::plain(#text)),
+    }
+}
+
+/// Spelling the type out puts an unmet bound's error on the field, where the compiler merges them.
+fn type_of(node: &Node, name: &Ident) -> TokenStream {
+    node.field(name).map(|field| &field.syntax.ty).map_or_else(|| quote!(_), |ty| quote!(#ty))
+}
+
+fn orders(node: &Node) -> TokenStream {
+    let (core, private) = (&node.core, node.private());
+    let [this, engine] = ["node", "engine"].map(local);
+    let done: TokenStream = quote!(::core::result::Result::Ok(()));
+    let body = |order: &[Child], step: &dyn Fn(&Ident) -> TokenStream| {
+        let steps = order.iter().map(|Child { field, condition }| {
+            let (step, value) = (
+                step(field),
+                quote_spanned!(field.span()=> (*#private::fields_of::<Self>(#this)).#field),
+            );
+            condition
+                .as_ref()
+                .map_or_else(|| step.clone(), |holds| quote!(if #holds(&#value) { #step }))
+        });
+        quote!({ #(#steps)* #done })
+    };
+    let visit = |name: &Ident| {
+        let (meta, ty, value) = (
+            meta_of(node, name),
+            type_of(node, name),
+            quote_spanned!(name.span()=> (**#this).#name),
+        );
+        quote!(#engine.child::<_, #ty>(#this, #meta, &#value)?;)
+    };
+    let rewrite = |name: &Ident| {
+        let (meta, ty, value) = (
+            meta_of(node, name),
+            type_of(node, name),
+            quote_spanned!(name.span()=> (*#this).#name),
+        );
+        let field: TokenStream = match node.field(name).map(|field| field.constant()) {
+            Some(constant) => quote!(Self::#constant),
+            None => {
+                quote!(#core::FieldOf::new(#meta, |#this: &Self| &#value, |#this: &mut Self| &mut #value))
+            }
+        };
+        quote!(#engine.child::<_, #ty>(#this, #field)?;)
+    };
+    let rewrite_signature = quote!((#this: &mut #core::Edit<'_, Self>, #engine: &mut #private::RewriteEngine<'_>) -> #core::Result<()>);
+    let visit_children = node.order("visit").map(|order| {
+        let body: TokenStream = body(order, &visit);
+        quote!(#[inline(always)] fn visit_children(#this: &#core::Ref<Self>, #engine: &mut #private::VisitEngine<'_>) -> #core::VisitResult #body)
+    });
+    let rewrite_order: Option<&[Child]> = node.order("rewrite").or(node.order("visit"));
+    let rewrite_children = rewrite_order.map(|order| {
+        let body: TokenStream = body(order, &rewrite);
+        quote!(#[inline(always)] fn rewrite_children #rewrite_signature #body)
+    });
+    let rewrite_fields = (rewrite_order.is_none() || node.is_open()).then(|| {
+        let steps = node.reflected().filter(|field| !field.is_ignored()).map(|field| rewrite(&field.ident));
+        quote!(#[inline(always)] fn rewrite_fields #rewrite_signature { #engine.inherited_children(#this)?; #(#steps)* #done })
+    });
+    let native = |option: &str,
+                  constant: TokenStream,
+                  ty: TokenStream,
+                  step: &dyn Fn(&Ident) -> TokenStream| {
+        let body: TokenStream = body(node.order(option).or(node.order("native"))?, step);
+        Some(
+            quote!(const #constant: ::core::option::Option<#private::#ty<Self>> = ::core::option::Option::Some(|#this, #engine| #body);),
+        )
+    };
+    let native_visit = native("native_visit", quote!(NATIVE_VISIT), quote!(VisitOrder), &visit);
+    let native_rewrite =
+        native("native_rewrite", quote!(NATIVE_REWRITE), quote!(RewriteOrder), &rewrite);
+    quote!(#visit_children #rewrite_children #rewrite_fields #native_visit #native_rewrite)
+}
+
+fn functions(node: &Node) -> TokenStream {
+    let (core, private, base) = (&node.core, node.private(), base_field());
+    let [function, value] = ["function", "value"].map(local);
+    let own_check = node.function("check").map(
+        |check| quote!(let #function: fn(&Self) -> #core::Result<()> = #check; #function(self)?;),
+    );
+    let given = node.functions.iter().map(|(option, given)| {
+        let constant = |ty: TokenStream| {
+            let (name, given) = (format_ident!("{}", option.to_string().to_uppercase()), quote_spanned!(given.span()=> #given));
+            quote!(const #name: ::core::option::Option<#private::#ty<Self>> = { let #function: #private::#ty<Self> = #given; ::core::option::Option::Some(#function) };)
+        };
+        match &*option.to_string() {
+            "visit_with" => constant(quote!(VisitOverride)),
+            "rewrite_with" => constant(quote!(RewriteOverride)),
+            "equal_with" => constant(quote!(EqualOverride)),
+            "hash_with" => constant(quote!(HashOverride)),
+            "needs_rewrite" | "affects_later" => {
+                quote!(#[inline(always)] fn #option(&self) -> bool { let #function: fn(&Self) -> bool = #given; #function(self) })
+            }
+            "coerce" => quote! {
+                fn coerce(#value: &#core::Value) -> ::core::option::Option<#core::Ref<Self>> {
+                    let #function: fn(&#core::Value) -> ::core::option::Option<#core::Ref<Self>> = #given;
+                    #function(#value)
+                }
+            },
+            _ => TokenStream::new(),
+        }
+    });
+    quote! {
+        #[inline]
+        fn check(&self) -> #core::Result<()> {
+            #core::Node::check(&self.#base)?;
+            #own_check
+            ::core::result::Result::Ok(())
+        }
+        #(#given)*
+    }
+}

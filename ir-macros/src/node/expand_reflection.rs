@@ -1,0 +1,96 @@
+//! The static description of a node, and its registration.
+
+use proc_macro2::TokenStream;
+use quote::{quote, quote_spanned};
+use syn::Ident;
+use syn::ext::IdentExt;
+use syn::spanned::Spanned;
+
+use super::model::{Field, Node, Scope};
+use crate::options::doc_text;
+
+pub(super) fn statics(node: &Node) -> TokenStream {
+    let (core, private, ident) = (&node.core, node.private(), &node.item.ident);
+    let key: String = node.key.as_ref().map(syn::LitStr::value).unwrap_or_default();
+    let (former_keys, doc, rust_name) =
+        (&node.former_keys, doc_text(&node.item.attrs), format!("::{ident}"));
+    let fields = node.reflected().map(|field| field_info(node, field));
+    let open: bool = node.is_open();
+    let [base, bare, own_bit] = ["base", "bare", "own_bit"].map(|flag| node.keys.has(flag));
+    let visit_order = node.order("visit").map(|order| {
+        let names = order.iter().map(|child| name_in_files(node, &child.field));
+        quote!(visit_order: ::core::option::Option::Some(&[#(#names),*]),)
+    });
+    quote! {
+        static __DECLARATION: #private::Declaration = #private::Declaration {
+            key: #key,
+            former_keys: &[#(#former_keys),*],
+            rust_name: ::core::concat!(::core::module_path!(), #rust_name),
+            doc: #doc,
+            equality: <#ident as #core::Node>::EQUALITY,
+            own_fields: &[#(#fields),*],
+            #visit_order
+            open: #open,
+            base: #base,
+            bare: #bare,
+            own_bit: #own_bit,
+            ..#private::Declaration::DEFAULT
+        };
+        static __CLASS: #private::Class<#ident> = #private::Class::new(&__DECLARATION);
+        #private::inventory::submit!(#private::Registration(__CLASS.node_type()));
+    }
+}
+
+pub(super) fn name_in_files(node: &Node, field: &Ident) -> String {
+    node.field(field).map_or_else(|| field.unraw().to_string(), Field::name)
+}
+
+pub(super) fn meta(node: &Node, field: &Field) -> TokenStream {
+    let (core, private, name) = (&node.core, node.private(), field.name());
+    let plain: TokenStream = quote!(#private::FieldMeta::plain(#name));
+    let region = |word: &Ident| {
+        if word == "def" { quote!(#core::Region::Simple) } else { quote!(#core::Region::Pattern) }
+    };
+    let location: bool = field.keys.has("location");
+    let details: TokenStream =
+        match (field.defines().map(region), field.compare_as.as_ref().map(region)) {
+            (Some(region), _) => quote!(region: #region, compare_region: #region),
+            (None, Some(region)) => quote!(compare_region: #region),
+            _ if field.is_ignored() => quote!(ignored: true, location: #location),
+            _ => return plain,
+        };
+    quote!(#private::FieldMeta { #details, ..#plain })
+}
+
+fn field_info(node: &Node, field: &Field) -> TokenStream {
+    let (core, ident, ty, constant) =
+        (&node.core, &node.item.ident, &field.syntax.ty, field.constant());
+    let doc: TokenStream = doc_text(&field.syntax.attrs);
+    let as_field: TokenStream = quote_spanned!(ty.span()=> <#ty as #core::Field>);
+    let default = field.default_value().map(
+        |value| quote!(__default: ::core::option::Option::Some(|| #as_field::to_value(&#value)),),
+    );
+    let required = field.keys.has("required").then(|| quote!(__required: true,));
+    let scope = field.scope.as_ref().map(|scope| {
+        let scope: TokenStream = match scope {
+            Scope::Following => quote!(Following),
+            Scope::Holder => quote!(Holder),
+            Scope::Fields(names) => {
+                let names = names.iter().map(|name| name_in_files(node, name));
+                quote!(Fields(&[#(#names),*]))
+            }
+        };
+        quote!(__scope: ::core::option::Option::Some(#core::Scope::#scope),)
+    });
+    let names = &field.former_names;
+    let former_names = (!names.is_empty()).then(|| quote!(__former_names: &[#(#names),*],));
+    quote! {
+        #core::FieldInfo {
+            __meta: #ident::#constant.__meta(),
+            __doc: #doc,
+            __type: #as_field::field_type,
+            #default #required #scope #former_names
+            ..#core::FieldInfo::DEFAULT
+        }
+    }
+}

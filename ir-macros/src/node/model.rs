@@ -1,0 +1,135 @@
+//! A node's declaration.
+
+use proc_macro2::{Span, TokenStream};
+use quote::{format_ident, quote};
+use syn::ext::IdentExt;
+use syn::{Expr, Ident, ItemStruct, LitStr, Path, Type};
+
+use crate::options::Keys;
+
+pub(super) struct Node {
+    /// Without the `#[ir(..)]` attributes.
+    pub(super) item: ItemStruct,
+    pub(super) core: Path,
+    pub(super) keys: Keys,
+    pub(super) key: Option<LitStr>,
+    pub(super) former_keys: Vec<LitStr>,
+    pub(super) parent: Option<Type>,
+    pub(super) handle: Option<Ident>,
+    pub(super) equality: Option<Ident>,
+    /// `compare`, `visit` and the other lists of fields, by option.
+    pub(super) orders: Vec<(Ident, Vec<Child>)>,
+    /// `check`, `infer` and the other functions, by option.
+    pub(super) functions: Vec<(Ident, Expr)>,
+    /// The inherited fields that the constructor takes.
+    pub(super) inherited: Vec<(Ident, Type)>,
+    pub(super) takes_base: bool,
+    pub(super) fields: Vec<Field>,
+}
+
+pub(super) struct Child {
+    pub(super) field: Ident,
+    pub(super) condition: Option<Path>,
+}
+
+pub(super) struct Field {
+    pub(super) ident: Ident,
+    pub(super) syntax: syn::Field,
+    pub(super) keys: Keys,
+    pub(super) scope: Option<Scope>,
+    pub(super) compare_as: Option<Ident>,
+    pub(super) default: Option<Expr>,
+    pub(super) rename: Option<LitStr>,
+    pub(super) former_names: Vec<LitStr>,
+}
+
+pub(super) enum Scope {
+    Fields(Vec<Ident>),
+    Following,
+    Holder,
+}
+
+/// The private field that holds the inherited ones.
+pub(super) fn base_field() -> Ident {
+    Ident::new("__base", Span::call_site())
+}
+
+/// A local variable that no name of the user's can meet.
+pub(super) fn local(name: &str) -> Ident {
+    Ident::new(name, Span::mixed_site())
+}
+
+impl Node {
+    pub(super) fn is_open(&self) -> bool {
+        self.keys.has("open") || self.keys.has("base")
+    }
+
+    pub(super) fn order(&self, name: &str) -> Option<&[Child]> {
+        self.orders.iter().find(|(key, _)| key == name).map(|(_, order)| &**order)
+    }
+
+    pub(super) fn function(&self, name: &str) -> Option<&Expr> {
+        self.functions.iter().find(|(key, _)| key == name).map(|(_, function)| function)
+    }
+
+    pub(super) fn field(&self, ident: &Ident) -> Option<&Field> {
+        self.fields.iter().find(|field| field.ident == *ident)
+    }
+
+    pub(super) fn reflected(&self) -> impl Iterator<Item = &Field> + Clone {
+        self.fields.iter().filter(|field| !field.keys.has("skip"))
+    }
+
+    pub(super) fn private(&self) -> TokenStream {
+        let core: &Path = &self.core;
+        quote!(#core::__private)
+    }
+
+    /// The parent's struct.
+    pub(super) fn parent_type(&self) -> TokenStream {
+        let (core, child): (&Path, &Ident) = (&self.core, &self.item.ident);
+        match &self.parent {
+            Some(parent) => quote!(<#parent as #core::__private::Parent<#child>>::Node),
+            None => quote!(#core::Object),
+        }
+    }
+
+    /// Keeps what the node's users see: its fields, its parent and its constructor.
+    pub(super) fn forget_details(&mut self) {
+        self.orders.clear();
+        self.equality = None;
+        self.item.attrs.retain(|attribute| attribute.path().is_ident("doc"));
+        self.fields.iter_mut().for_each(|field| field.scope = None);
+    }
+}
+
+impl Field {
+    pub(super) fn name(&self) -> String {
+        self.rename.as_ref().map_or_else(|| self.ident.unraw().to_string(), LitStr::value)
+    }
+
+    /// The constant that names the field.
+    pub(super) fn constant(&self) -> Ident {
+        format_ident!("{}", self.ident.unraw().to_string().to_uppercase(), span = self.ident.span())
+    }
+
+    pub(super) fn is_ignored(&self) -> bool {
+        self.keys.has("ignore") || self.keys.has("location")
+    }
+
+    pub(super) fn defines(&self) -> Option<&Ident> {
+        self.keys.get("def").or(self.keys.get("pattern"))
+    }
+
+    /// The value that the constructor gives the field, if it takes none.
+    pub(super) fn default_value(&self) -> Option<TokenStream> {
+        match &self.default {
+            Some(value) => Some(quote!(#value)),
+            None => {
+                self.keys.get("default").or(self.keys.get("skip")).map(
+                    |key| quote::quote_spanned!(key.span()=> ::core::default::Default::default()),
+                )
+            }
+        }
+    }
+}

@@ -1,0 +1,156 @@
+//! From tokens to the model.
+
+use proc_macro2::TokenStream;
+use syn::ext::IdentExt;
+use syn::parse::{Parse, ParseStream};
+use syn::{Ident, ItemStruct, Result, Token};
+
+use super::model::{Child, Field, Node, Scope};
+use crate::options::{self, Errors, Keys};
+
+const NODE_FLAGS: &[&str] = &["open", "base", "interned", "bare", "own_bit"];
+const ORDERS: &[&str] =
+    &["compare", "visit", "rewrite", "native", "native_visit", "native_rewrite"];
+const FUNCTIONS: &[&str] = &[
+    "check",
+    "infer",
+    "coerce",
+    "needs_rewrite",
+    "affects_later",
+    "visit_with",
+    "rewrite_with",
+    "equal_with",
+    "hash_with",
+];
+const OTHER_NODE_OPTIONS: &[&str] =
+    &["key", "former_keys", "parent", "handle", "equality", "new", "crate"];
+const EQUALITY_KINDS: &[&str] = &["tree", "const_tree", "dag", "var", "singleton", "unsupported"];
+const FIELD_FLAGS: &[&str] = &["def", "pattern", "ignore", "location", "required", "skip"];
+const FIELD_OPTIONS: &[&str] = &["scope", "compare_as", "default", "rename", "former_names"];
+
+pub(super) fn node(tokens: TokenStream, mut item: ItemStruct, errors: &mut Errors) -> Node {
+    if let Some(stray) = item.attrs.iter().find(|attribute| attribute.path().is_ident("ir")) {
+        errors.at(stray, "a node's options go in #[ir_node(...)]; #[ir(...)] is for fields");
+        options::take_ir_attributes(&mut item.attrs);
+    }
+    let fields: Vec<Field> =
+        item.fields.iter_mut().filter_map(|syntax| field(syntax, errors)).collect();
+    let mut node: Node = Node {
+        item,
+        core: options::crate_path(None),
+        keys: Keys::default(),
+        key: None,
+        former_keys: Vec::new(),
+        parent: None,
+        handle: None,
+        equality: None,
+        orders: Vec::new(),
+        functions: Vec::new(),
+        inherited: Vec::new(),
+        takes_base: false,
+        fields,
+    };
+    let mut keys: Keys = Keys::default();
+    let valued: Vec<&str> = [OTHER_NODE_OPTIONS, ORDERS, FUNCTIONS].concat();
+    if let Err(error) =
+        keys.parse(tokens, (NODE_FLAGS, &valued), |key, input| node_option(&mut node, key, input))
+    {
+        errors.push(error);
+    }
+    Node { keys, ..node }
+}
+
+fn node_option(node: &mut Node, key: &Ident, input: ParseStream<'_>) -> Result<()> {
+    match &*key.to_string() {
+        "key" => node.key = Some(options::value(key, input)?),
+        "former_keys" => node.former_keys = options::list(key, input)?,
+        "parent" => node.parent = Some(options::value(key, input)?),
+        "handle" => node.handle = Some(options::value(key, input)?),
+        "equality" => node.equality = Some(options::choice(key, input, EQUALITY_KINDS)?),
+        "crate" => node.core = options::value(key, input)?,
+        "new" => constructor(node, input)?,
+        name if ORDERS.contains(&name) => {
+            node.orders.push((key.clone(), options::list(key, input)?))
+        }
+        _ => node.functions.push((key.clone(), options::value(key, input)?)),
+    }
+    Ok(())
+}
+
+fn constructor(node: &mut Node, input: ParseStream<'_>) -> Result<()> {
+    let parameters;
+    syn::parenthesized!(parameters in input);
+    while !parameters.is_empty() {
+        let name: Ident = parameters.parse()?;
+        if name == "base" && !parameters.peek(Token![:]) {
+            node.takes_base = true;
+        } else {
+            parameters.parse::<Token![:]>()?;
+            node.inherited.push((name, parameters.parse()?));
+        }
+        if !parameters.is_empty() {
+            parameters.parse::<Token![,]>()?;
+        }
+    }
+    Ok(())
+}
+
+impl Parse for Child {
+    fn parse(input: ParseStream<'_>) -> Result<Child> {
+        let field: Ident = input.parse()?;
+        let condition = input.parse::<Option<Token![if]>>()?.map(|_| input.parse()).transpose()?;
+        Ok(Child { field, condition })
+    }
+}
+
+fn field(syntax: &mut syn::Field, errors: &mut Errors) -> Option<Field> {
+    let attributes: Vec<Result<TokenStream>> = options::take_ir_attributes(&mut syntax.attrs);
+    let mut field: Field = Field {
+        ident: syntax.ident.clone()?,
+        syntax: syntax.clone(),
+        keys: Keys::default(),
+        scope: None,
+        compare_as: None,
+        default: None,
+        rename: None,
+        former_names: Vec::new(),
+    };
+    let mut keys: Keys = Keys::default();
+    for tokens in attributes {
+        let parse = |tokens| {
+            keys.parse(tokens, (FIELD_FLAGS, FIELD_OPTIONS), |key, input| {
+                field_option(&mut field, key, input)
+            })
+        };
+        if let Err(error) = tokens.and_then(parse) {
+            errors.push(error);
+        }
+    }
+    Some(Field { keys, ..field })
+}
+
+fn field_option(field: &mut Field, key: &Ident, input: ParseStream<'_>) -> Result<()> {
+    match &*key.to_string() {
+        "scope" => field.scope = Some(scope(key, input)?),
+        "compare_as" => field.compare_as = Some(options::choice(key, input, &["def", "pattern"])?),
+        "rename" => field.rename = Some(options::value(key, input)?),
+        "former_names" => field.former_names = options::list(key, input)?,
+        _ if input.peek(Token![=]) => field.default = Some(options::value(key, input)?),
+        _ => {}
+    }
+    Ok(())
+}
+
+fn scope(key: &Ident, input: ParseStream<'_>) -> Result<Scope> {
+    options::equals(key, input)?;
+    if input.peek(syn::token::Bracket) {
+        return options::bracketed(input).map(Scope::Fields);
+    }
+    let expected: syn::Error =
+        input.error("`scope` is a list of fields such as `[body]`, or `following`, or `holder`");
+    match input.call(Ident::parse_any) {
+        Ok(word) if word == "following" => Ok(Scope::Following),
+        Ok(word) if word == "holder" => Ok(Scope::Holder),
+        _ => Err(expected),
+    }
+}
