@@ -1,0 +1,218 @@
+//! The engine's state, and its queries.
+
+use std::sync::Arc;
+
+use crate::facts::{Facts, Mark};
+use crate::memo::Memo;
+use crate::rules::Rule;
+use crate::value::{Congruence, Value};
+use crate::{Dtype, Effect, Op, Term, Terms};
+
+/// Bounds the recursion of all analyses together.
+const MAX_NESTING: u32 = 150;
+
+/// Steps of optional work in one query: scopes, rules, and rows of the decision procedure.
+const FUEL: u32 = 2_000_000;
+
+/// How hard simplification tries to decide comparisons.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Effort {
+    /// By bounds, congruences and stated relations.
+    #[default]
+    Quick,
+    /// By the decision procedure too.
+    Thorough,
+}
+
+/// The orderings of two values that are still possible.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Orderings {
+    /// The first may be less.
+    pub less: bool,
+    /// They may be equal.
+    pub equal: bool,
+    /// The first may be greater.
+    pub greater: bool,
+}
+
+/// Terms, facts about them, and what has been worked out from both.
+#[derive(Debug, Default)]
+pub struct Engine {
+    /// The arena of every term given to or returned by this engine.
+    pub terms: Terms,
+    pub(crate) facts: Facts,
+    pub(crate) values: Memo<Value>,
+    /// Indexed by effort, as is `simplest_forms`.
+    pub(crate) canonical_forms: [Memo<Term>; 2],
+    pub(crate) simplest_forms: [Memo<Term>; 2],
+    pub(crate) presented: Memo<Term>,
+    pub(crate) user_rules: Option<Arc<[Rule]>>,
+    /// Rewrites whose results the running query is simplifying.
+    pub(crate) open_rewrites: u32,
+    pub(crate) effort: Effort,
+    /// Scopes that the running query has opened.
+    pub(crate) open_scopes: u32,
+    fuel: u32,
+    nesting: u32,
+}
+
+impl Engine {
+    /// The present state of the facts, for [`Engine::roll_back`].
+    pub fn mark(&self) -> Mark {
+        self.facts.mark()
+    }
+
+    /// Undoes the facts added since `mark`. Marks taken since then must not be used again.
+    pub fn roll_back(&mut self, mark: Mark) {
+        self.facts.roll_back(mark);
+    }
+
+    /// Lets simplification apply `rule` wherever that makes a term smaller.
+    pub fn add_rule(&mut self, rule: Rule) {
+        let earlier = self.user_rules.iter().flat_map(|rules| rules.iter().cloned());
+        self.user_rules = Some(earlier.chain([rule]).collect());
+        self.canonical_forms = Default::default();
+        self.simplest_forms = Default::default();
+    }
+
+    /// A term of the same type that equals `term` wherever the facts hold and `term` is defined.
+    /// Apart from replacing bound variables, it is never larger.
+    pub fn simplify(&mut self, term: Term, effort: Effort) -> Term {
+        self.start_query(effort);
+        self.simplest(term)
+    }
+
+    /// Whether `condition` is known to be nonzero in every lane.
+    pub fn can_prove(&mut self, condition: Term) -> bool {
+        self.start_query(Effort::Quick);
+        let condition = self.as_condition(condition).unwrap_or(condition);
+        let condition = self.canonical(condition);
+        self.proves(condition)
+    }
+
+    /// Whether `a` and `b` are known to be the same value.
+    pub fn can_prove_equal(&mut self, a: Term, b: Term) -> bool {
+        let Some((a, b)) = self.in_common_type(a, b) else { return false };
+        self.terms.binary(Op::Eq, a, b).is_some_and(|equal| self.can_prove(equal))
+    }
+
+    /// Inclusive bounds over all lanes of a discrete term. `None` is no bound within 64 bits.
+    pub fn const_int_bound(&mut self, term: Term) -> (Option<i64>, Option<i64>) {
+        let value = self.best_value(term);
+        (value.lower(), value.upper())
+    }
+
+    /// A congruence that holds of all lanes of a discrete term.
+    pub fn modular_set(&mut self, term: Term) -> Congruence {
+        self.best_value(term).congruence
+    }
+
+    /// The orderings of the integers `a` and `b` that the facts do not rule out.
+    pub fn try_compare(&mut self, a: Term, b: Term) -> Orderings {
+        let operands =
+            self.in_common_type(a, b).filter(|pair| self.terms.dtype(pair.0).is_integer());
+        let mut possible = |op: Op| {
+            let opposite = operands.and_then(|(a, b)| self.terms.binary(op.negated(), a, b));
+            !opposite.is_some_and(|opposite| self.can_prove(opposite))
+        };
+        Orderings { less: possible(Op::Lt), equal: possible(Op::Eq), greater: possible(Op::Gt) }
+    }
+
+    /// Widens one of two integers to the other's type, if their types differ.
+    fn in_common_type(&mut self, a: Term, b: Term) -> Option<(Term, Term)> {
+        let (left, right) = (self.terms.dtype(a), self.terms.dtype(b));
+        if left == right {
+            return Some((a, b));
+        }
+        let holds_both = |wide: &Dtype| {
+            left.is_integer() && right.is_integer() && wide.contains(left) && wide.contains(right)
+        };
+        let wide = [left, right, Dtype::INT64].into_iter().find(holds_both)?;
+        Some((self.terms.apply(Op::Cast, wide, &[a])?, self.terms.apply(Op::Cast, wide, &[b])?))
+    }
+
+    /// Each spelling of a term loses different correlations between its parts.
+    fn best_value(&mut self, term: Term) -> Value {
+        self.start_query(Effort::Quick);
+        let canonical = self.canonical(term);
+        let presented = self.present(canonical);
+        let value =
+            self.value(term).intersect(self.value(canonical)).intersect(self.value(presented));
+        value.intersect(Value::of_type(self.terms.dtype(term)))
+    }
+
+    /// Whether the canonical `condition` holds in every lane.
+    pub(crate) fn proves(&mut self, condition: Term) -> bool {
+        let dtype = self.terms.dtype(condition);
+        dtype.is_discrete()
+            && (self.value(condition).excludes(0)
+                || dtype == Dtype::BOOL
+                    && self.terms.effect(condition) != Effect::Writes
+                    && self.refutes_negation(condition))
+    }
+
+    pub(crate) fn start_query(&mut self, effort: Effort) {
+        self.effort = effort;
+        self.fuel = FUEL;
+    }
+
+    /// Takes `steps` from the query's budget, if it has that many.
+    pub(crate) fn spend(&mut self, steps: u32) -> bool {
+        let enough = self.fuel >= steps;
+        self.fuel = self.fuel.saturating_sub(steps);
+        enough
+    }
+
+    /// Runs `work` unless the recursion is already too deep.
+    pub(crate) fn nested<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> Option<T> {
+        if !self.enter() {
+            return None;
+        }
+        let result = work(self);
+        self.leave();
+        Some(result)
+    }
+
+    /// Goes one level deeper if that is allowed; [`Engine::leave`] must then follow.
+    pub(crate) fn enter(&mut self) -> bool {
+        let allowed = self.nesting < MAX_NESTING;
+        self.nesting += u32::from(allowed);
+        allowed
+    }
+
+    pub(crate) fn leave(&mut self) {
+        self.nesting -= 1;
+    }
+
+    /// Runs `work` where the canonical `condition` has the value `truth`, if the budget allows.
+    pub(crate) fn supposing<T>(
+        &mut self,
+        condition: Term,
+        truth: bool,
+        work: impl FnOnce(&mut Self) -> T,
+    ) -> T {
+        self.scoped(|engine| {
+            engine.suppose(condition, truth);
+            work(engine)
+        })
+    }
+
+    /// Runs `work`, and undoes the facts that it adds.
+    pub(crate) fn scoped<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        let mark = self.mark();
+        self.open_scopes += 1;
+        let result = work(self);
+        self.open_scopes -= 1;
+        self.roll_back(mark);
+        result
+    }
+
+    /// Adds a fact within [`Engine::scoped`]. Each costs the remembered answers that depend on
+    /// it, so the budget and the limit on scopes keep shared terms from taking exponential time.
+    pub(crate) fn suppose(&mut self, condition: Term, truth: bool) {
+        if self.open_scopes <= 12 && self.terms.dtype(condition) == Dtype::BOOL && self.spend(2_000)
+        {
+            self.learn(condition, truth);
+        }
+    }
+}

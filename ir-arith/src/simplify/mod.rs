@@ -1,0 +1,253 @@
+//! Simplification, in three steps.
+//!
+//! 1. [`Engine::canonical`] brings a term to a form in which equal values tend to be equal terms:
+//!    polynomials over atoms, with each division, extremum and comparison normalized. All
+//!    reasoning works on this form.
+//! 2. [`Engine::present`] respells a canonical term to be short.
+//! 3. [`Engine::simplest`] takes that only where it beats the input and adds no overflow.
+
+mod bits;
+mod cast;
+mod choice;
+mod compare;
+mod division;
+mod extremum;
+mod logic;
+mod overflow;
+mod polynomial;
+mod present;
+mod recombine;
+mod vector;
+
+use rustc_hash::FxHashMap;
+
+use crate::sum::{Sum, mul_add};
+use crate::term::{MAX_DEPTH, Node, TermList};
+use crate::{Effect, Engine, Kind, Op, Term};
+
+/// One of the three steps, as applied to an operand.
+type Step = fn(&mut Engine, Term) -> Term;
+
+impl Engine {
+    pub(crate) fn canonical(&mut self, term: Term) -> Term {
+        let Node { op, depth, .. } = *self.terms.node(term);
+        if matches!(op, Op::Int | Op::Float) {
+            return term;
+        }
+        let effort = self.effort as usize;
+        if let Some(known) = self.canonical_forms[effort].get(term, &mut self.facts.clock) {
+            return known;
+        }
+        let outer = self.facts.clock.start();
+        let result = self.nested(|engine| match depth {
+            ..=MAX_DEPTH => engine.derive_canonical(term),
+            _ => engine.bottom_up(term, Engine::canonical),
+        });
+        self.canonical_forms[effort].finish(
+            term,
+            result.unwrap_or(term),
+            &mut self.facts.clock,
+            outer,
+        )
+    }
+
+    fn derive_canonical(&mut self, term: Term) -> Term {
+        let Node { op, dtype, effect, .. } = *self.terms.node(term);
+        let result = match op {
+            Op::Var => self.facts.about(term).binding.map_or(term, |bound| self.canonical(bound)),
+            Op::Let => return self.inline_let(term, Engine::canonical),
+            Op::Select | Op::IfThenElse => self.choice(term, Engine::canonical),
+            _ if effect == Effect::Writes => return self.map_args(term, Engine::canonical),
+            Op::And | Op::Or if dtype.lanes() == 1 => self.connective(term),
+            _ if op.is_ring() && dtype.is_scalar_integer() => match self.canonical_ring(term) {
+                // The values of a sum are rarely one point, and cost more than the sum did.
+                Some(sum) if self.terms.op(sum).is_ring() => return self.apply_rules(sum),
+                Some(sum) => sum,
+                None => self.map_args(term, Engine::canonical),
+            },
+            _ => {
+                let rebuilt = self.map_args(term, Engine::canonical);
+                self.terms.fold(rebuilt).or_else(|| self.normalize(rebuilt)).unwrap_or(rebuilt)
+            }
+        };
+        self.as_literal(result).unwrap_or_else(|| self.apply_rules(result))
+    }
+
+    /// The canonical form of an operator on canonical operands, if it has one of its own.
+    fn normalize(&mut self, term: Term) -> Option<Term> {
+        let Node { op, dtype, args: [a, b, _], .. } = *self.terms.node(term);
+        let sum = match op {
+            Op::Opaque => return None,
+            _ if dtype.lanes() > 1 => return self.vector(term),
+            Op::Not => return self.negation(a),
+            Op::Cast => return self.cast(term),
+            _ if !self.terms.dtype(a).is_integer() => return None,
+            _ if op.is_comparison() => return self.comparison(op, a, b),
+            _ if op.is_division() => self.division(op, a, b)?,
+            Op::Min | Op::Max => self.extremum(op, a, b)?,
+            _ => return self.bit_operation(term),
+        };
+        self.build_recombined(sum, dtype)
+    }
+
+    fn canonical_ring(&mut self, term: Term) -> Option<Term> {
+        let mut sum = Sum::constant(0);
+        self.accumulate_ring(&mut sum, term, 1)?;
+        self.build_recombined(sum, self.terms.dtype(term))
+    }
+
+    /// Adds `scale` times the canonical form of `term`, without building its partial sums.
+    fn accumulate(&mut self, sum: &mut Sum, term: Term, scale: i64) -> Option<()> {
+        let Node { op, size, .. } = *self.terms.node(term);
+        // A large operand may be shared, so it goes through the table of remembered answers.
+        if op.is_ring() && size < 48 {
+            return self.accumulate_ring(sum, term, scale);
+        }
+        let canonical = self.canonical(term);
+        match self.terms.op(canonical) {
+            Op::Int | Op::Add | Op::Sub | Op::Mul => {
+                sum.add_scaled(&self.terms.ring_sum(canonical), scale)
+            }
+            _ => sum.add_term(canonical, scale),
+        }
+    }
+
+    fn accumulate_ring(&mut self, sum: &mut Sum, term: Term, scale: i64) -> Option<()> {
+        let Node { op, args: [a, b, _], .. } = *self.terms.node(term);
+        if op != Op::Mul {
+            self.accumulate(sum, a, scale)?;
+            return self.accumulate(sum, b, if op == Op::Add { scale } else { -scale });
+        }
+        if let Some(factor) = self.terms.as_small(b) {
+            return self.accumulate(sum, a, mul_add(0, scale, factor)?);
+        }
+        let (mut left, mut right) = (Sum::constant(0), Sum::constant(0));
+        self.accumulate(&mut left, a, 1)?;
+        self.accumulate(&mut right, b, 1)?;
+        sum.add_scaled(&self.terms.product(&left, &right)?, scale)
+    }
+
+    /// The literal that an effect-free scalar must equal.
+    fn as_literal(&mut self, term: Term) -> Option<Term> {
+        let Node { op, dtype, effect, .. } = *self.terms.node(term);
+        if op == Op::Int || !dtype.is_discrete() || dtype.lanes() > 1 || effect == Effect::Writes {
+            return (op == Op::Int).then_some(term);
+        }
+        let point = self.value(term).as_point()?;
+        self.terms.int(dtype, point.into())
+    }
+
+    pub(crate) fn simplest(&mut self, term: Term) -> Term {
+        let Node { op, depth, .. } = *self.terms.node(term);
+        if matches!(op, Op::Int | Op::Float) {
+            return term;
+        }
+        let effort = self.effort as usize;
+        if let Some(known) = self.simplest_forms[effort].get(term, &mut self.facts.clock) {
+            return known;
+        }
+        let outer = self.facts.clock.start();
+        let result = self.nested(|engine| match depth {
+            ..=MAX_DEPTH => engine.derive_simplest(term),
+            _ => engine.bottom_up(term, Engine::simplest),
+        });
+        self.simplest_forms[effort].finish(
+            term,
+            result.unwrap_or(term),
+            &mut self.facts.clock,
+            outer,
+        )
+    }
+
+    fn derive_simplest(&mut self, term: Term) -> Term {
+        let Node { op, dtype, effect, .. } = *self.terms.node(term);
+        match op {
+            Op::Var => match self.facts.about(term).binding {
+                Some(bound) => self.simplest(bound),
+                None => self.as_literal(term).unwrap_or(term),
+            },
+            Op::Let => self.inline_let(term, Engine::simplest),
+            Op::Select | Op::IfThenElse => {
+                let chosen = self.choice(term, Engine::simplest);
+                if dtype.is_discrete() {
+                    self.shorter_than(chosen).unwrap_or(chosen)
+                } else {
+                    chosen
+                }
+            }
+            _ if effect == Effect::Writes || op == Op::Opaque && !dtype.is_discrete() => {
+                self.map_args(term, Engine::simplest)
+            }
+            _ if dtype.kind() == Kind::Float && dtype.lanes() == 1 => {
+                let rebuilt = self.map_args(term, Engine::simplest);
+                self.terms.fold(rebuilt).or_else(|| self.rewrite(rebuilt)).unwrap_or(rebuilt)
+            }
+            _ => self.shorter_than(term).unwrap_or_else(|| {
+                let rebuilt = self.map_args(term, Engine::simplest);
+                if rebuilt == term { term } else { self.shorter_than(rebuilt).unwrap_or(rebuilt) }
+            }),
+        }
+    }
+
+    /// The presented canonical form of `term` if it is better, `term` if they are on a par and
+    /// nothing is to be inlined, and otherwise `None`.
+    fn shorter_than(&mut self, term: Term) -> Option<Term> {
+        let canonical = self.canonical(term);
+        let candidate = self.present(canonical);
+        if candidate == term {
+            return Some(term);
+        }
+        let (old, new) = (*self.terms.node(term), *self.terms.node(candidate));
+        if (new.size, new.divisions) == (old.size, old.divisions) && !self.has_bound_variable(term)
+        {
+            return Some(term);
+        }
+        let better = new.size <= old.size && new.divisions <= old.divisions
+            || new.divisions < old.divisions && new.size <= old.size.saturating_add(2);
+        better.then(|| self.without_new_overflow(candidate, term))?
+    }
+
+    fn has_bound_variable(&mut self, term: Term) -> bool {
+        if self.terms.node(term).unknowns & self.facts.bound == 0 {
+            return false;
+        }
+        let mut unknowns = TermList::new();
+        self.terms.collect_unknowns(term, &mut unknowns);
+        let may_be_bound = |unknown: &Term| {
+            self.terms.op(*unknown) == Op::Opaque || self.facts.about(*unknown).binding.is_some()
+        };
+        self.terms.size(term) > 256 || unknowns.iter().any(may_be_bound)
+    }
+
+    fn map_args(&mut self, term: Term, step: Step) -> Term {
+        let mut args = TermList::from_slice(self.terms.args(term));
+        for arg in &mut args {
+            *arg = step(self, *arg);
+        }
+        self.terms.with_args(term, &args)
+    }
+
+    /// Applies `step` to a term too deep for recursion: to each part that is, or becomes, shallow.
+    fn bottom_up(&mut self, root: Term, step: Step) -> Term {
+        let mut done = FxHashMap::<Term, Term>::default();
+        let mut pending = vec![(root, false)];
+        while let Some((term, args_done)) = pending.pop() {
+            let Node { op, depth, args: [first, ..], .. } = *self.terms.node(term);
+            let result = if args_done {
+                let args: TermList = self.terms.args(term).iter().map(|arg| done[arg]).collect();
+                self.terms.with_args(term, &args)
+            } else if done.contains_key(&term) {
+                continue;
+            } else if depth <= MAX_DEPTH || op == Op::Let && !self.is_unconstrained(first) {
+                term
+            } else {
+                pending.push((term, true));
+                pending.extend(self.terms.args(term).iter().map(|&arg| (arg, false)));
+                continue;
+            };
+            let shallow = self.terms.node(result).depth <= MAX_DEPTH;
+            done.insert(term, if shallow { step(self, result) } else { result });
+        }
+        done[&root]
+    }
+}

@@ -1,0 +1,305 @@
+//! The arena of hash-consed terms.
+
+use std::hash::BuildHasher;
+
+use hashbrown::HashTable;
+use rustc_hash::{FxBuildHasher, FxHashSet};
+use smallvec::SmallVec;
+
+use crate::{Dtype, Kind, Op};
+
+/// Recursive analyses look no further into a term that is deeper than this.
+pub(crate) const MAX_DEPTH: u16 = 64;
+
+pub(crate) type TermList = SmallVec<[Term; 6]>;
+
+/// An expression in one [`Terms`] arena. Terms are equal exactly when their structure is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Term(u32);
+
+impl Term {
+    /// A dense index, for tables kept beside the arena.
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// What evaluating a term may do besides giving its value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Effect {
+    /// Nothing.
+    Pure,
+    /// It reads state: it has one value within an expression, but no lasting one.
+    Reads,
+    /// Anything: it is never merged, dropped, duplicated or reordered.
+    Writes,
+}
+
+/// A term, with a summary of what lies beneath it.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Node {
+    pub op: Op,
+    pub dtype: Dtype,
+    pub effect: Effect,
+    /// Whether evaluation can fail, signed overflow aside.
+    pub partial: bool,
+    pub depth: u16,
+    /// Occurrences of nodes, saturating.
+    pub size: u32,
+    /// Occurrences of divisions and remainders, saturating.
+    pub divisions: u32,
+    /// A Bloom filter of the variables and opaque terms within.
+    pub unknowns: u64,
+    /// A literal's bits, a variable's number or an opaque head.
+    payload: u64,
+    arity: u32,
+    /// The operands if there are at most three; otherwise the first holds their place in the pool.
+    pub args: [Term; 3],
+}
+
+/// Owns terms.
+#[derive(Debug, Default)]
+pub struct Terms {
+    nodes: Vec<Node>,
+    long_args: Vec<Term>,
+    table: HashTable<(Term, u32)>,
+}
+
+impl Terms {
+    /// A new variable, unequal to every other.
+    pub fn var(&mut self, dtype: Dtype) -> Term {
+        self.push(Op::Var, dtype, self.nodes.len() as u64, &[], Effect::Pure)
+    }
+
+    /// An integer or boolean literal, or `None` if the scalar type `dtype` cannot hold `value`.
+    pub fn int(&mut self, dtype: Dtype, value: i128) -> Option<Term> {
+        (dtype.is_discrete() && dtype.lanes() == 1 && dtype.holds(value))
+            .then(|| self.intern(Op::Int, dtype, value as u64, &[], Effect::Pure))
+    }
+
+    /// A boolean literal.
+    pub fn bool(&mut self, value: bool) -> Term {
+        self.intern(Op::Int, Dtype::BOOL, value.into(), &[], Effect::Pure)
+    }
+
+    /// A float literal, or `None` if `dtype` is no scalar float type.
+    pub fn float(&mut self, dtype: Dtype, value: f64) -> Option<Term> {
+        (dtype.kind() == Kind::Float && dtype.lanes() == 1)
+            .then(|| self.intern(Op::Float, dtype, value.to_bits(), &[], Effect::Pure))
+    }
+
+    /// An application of the uninterpreted function `head`.
+    pub fn opaque(&mut self, head: u64, dtype: Dtype, args: &[Term], effect: Effect) -> Term {
+        self.intern(Op::Opaque, dtype, head, args, effect)
+    }
+
+    /// An operator applied to operands, or `None` if that is ill-typed.
+    pub fn apply(&mut self, op: Op, dtype: Dtype, args: &[Term]) -> Option<Term> {
+        let mut types = [dtype; 3];
+        let types = types.get_mut(..args.len())?;
+        for (slot, &arg) in types.iter_mut().zip(args) {
+            *slot = self.dtype(arg);
+        }
+        let well_formed =
+            op.accepts(types, dtype) && (op != Op::Let || self.op(args[0]) == Op::Var);
+        well_formed.then(|| self.make(op, dtype, args))
+    }
+
+    /// A binary operator whose type follows from its operands, or `None` if that is ill-typed.
+    pub fn binary(&mut self, op: Op, a: Term, b: Term) -> Option<Term> {
+        let dtype = self.dtype(a);
+        let truth = Dtype::BOOL.with_lanes(dtype.lanes());
+        self.apply(op, if op.is_comparison() { truth } else { dtype }, &[a, b])
+    }
+
+    /// The operator at the root.
+    pub fn op(&self, term: Term) -> Op {
+        self.node(term).op
+    }
+
+    /// The type.
+    pub fn dtype(&self, term: Term) -> Dtype {
+        self.node(term).dtype
+    }
+
+    /// The strongest effect within.
+    pub fn effect(&self, term: Term) -> Effect {
+        self.node(term).effect
+    }
+
+    /// The operands.
+    pub fn args(&self, term: Term) -> &[Term] {
+        let node = self.node(term);
+        let arity = node.arity as usize;
+        node.args.get(..arity).unwrap_or_else(|| &self.long_args[node.args[0].index()..][..arity])
+    }
+
+    /// The value of an integer or boolean literal.
+    pub fn as_int(&self, term: Term) -> Option<i128> {
+        let node = self.node(term);
+        (node.op == Op::Int).then(|| match node.dtype.kind() {
+            Kind::Int => i128::from(node.payload as i64),
+            _ => i128::from(node.payload),
+        })
+    }
+
+    /// The value of a float literal.
+    pub fn as_float(&self, term: Term) -> Option<f64> {
+        let node = self.node(term);
+        (node.op == Op::Float).then(|| f64::from_bits(node.payload))
+    }
+
+    /// The head of an opaque term.
+    pub fn head(&self, term: Term) -> Option<u64> {
+        let node = self.node(term);
+        (node.op == Op::Opaque).then_some(node.payload)
+    }
+
+    /// The value of an integer literal that can be negated in 64 bits.
+    pub(crate) fn as_small(&self, term: Term) -> Option<i64> {
+        let node = self.node(term);
+        let value = node.payload as i64;
+        let fits = value >= 0 || node.dtype.is_signed() && value != i64::MIN;
+        (node.op == Op::Int && fits).then_some(value)
+    }
+
+    pub(crate) fn node(&self, term: Term) -> &Node {
+        &self.nodes[term.index()]
+    }
+
+    pub(crate) fn size(&self, term: Term) -> u32 {
+        self.node(term).size
+    }
+
+    /// As [`Terms::apply`], for operands that are known to be well-typed.
+    pub(crate) fn make(&mut self, op: Op, dtype: Dtype, args: &[Term]) -> Term {
+        self.intern(op, dtype, 0, args, Effect::Pure)
+    }
+
+    /// `term` with other operands of the same types.
+    pub(crate) fn with_args(&mut self, term: Term, args: &[Term]) -> Term {
+        if self.args(term) == args {
+            return term;
+        }
+        let Node { op, dtype, payload, effect, .. } = *self.node(term);
+        let effect = if op == Op::Opaque { effect } else { Effect::Pure };
+        self.intern(op, dtype, payload, args, effect)
+    }
+
+    /// Whether `unknown`, a variable or an opaque term, occurs in `term`.
+    pub(crate) fn mentions(&self, term: Term, unknown: Term) -> bool {
+        let mask = self.node(unknown).unknowns;
+        let mut seen = FxHashSet::default();
+        let mut pending = TermList::from_slice(&[term]);
+        while let Some(next) = pending.pop() {
+            if next == unknown {
+                return true;
+            }
+            // Operands are older than the terms that hold them.
+            if next > unknown && self.node(next).unknowns & mask == mask && seen.insert(next) {
+                pending.extend_from_slice(self.args(next));
+            }
+        }
+        false
+    }
+
+    /// Adds the variables and outermost opaque terms of `term` to `found`. A term too large to
+    /// search gives some of them.
+    pub(crate) fn collect_unknowns(&self, term: Term, found: &mut TermList) {
+        let mut pending = SmallVec::<[Term; 16]>::from_slice(&[term]);
+        for _ in 0..512 {
+            let Some(next) = pending.pop() else { return };
+            match self.op(next) {
+                Op::Var | Op::Opaque if !found.contains(&next) => found.push(next),
+                Op::Var | Op::Opaque => {}
+                _ => pending.extend_from_slice(self.args(next)),
+            }
+        }
+    }
+
+    /// The operands of a nest of `op`, left to right. A nest too large to open keeps inner nodes.
+    pub(crate) fn operands_of(&self, op: Op, term: Term) -> TermList {
+        let mut operands = TermList::new();
+        let mut pending = TermList::from_slice(&[term]);
+        while let Some(next) = pending.pop() {
+            let node = self.node(next);
+            if node.op == op && operands.len() + pending.len() < 24 {
+                pending.extend([node.args[1], node.args[0]]);
+            } else {
+                operands.push(next);
+            }
+        }
+        operands
+    }
+
+    fn intern(&mut self, op: Op, dtype: Dtype, payload: u64, args: &[Term], own: Effect) -> Term {
+        let shape = (op as u64) << 40
+            | (dtype.kind() as u64) << 32
+            | u64::from(dtype.bits()) << 16
+            | u64::from(dtype.lanes());
+        let operands = args.iter().fold(0u64, |mix, arg| mix.rotate_left(21) ^ u64::from(arg.0));
+        let hash = FxBuildHasher.hash_one((shape, payload, operands)) as u32;
+        let spread = |hash: u32| u64::from(hash) << 32 | u64::from(hash);
+        let same = |&(term, stored): &(Term, u32)| {
+            stored == hash && {
+                let node = self.node(term);
+                (node.op, node.dtype, node.payload) == (op, dtype, payload)
+                    && node.effect >= own
+                    && self.args(term).iter().eq(args)
+            }
+        };
+        if let Some(&(term, _)) = self.table.find(spread(hash), same) {
+            return term;
+        }
+        let term = self.push(op, dtype, payload, args, own);
+        self.table.insert_unique(spread(hash), (term, hash), |entry| spread(entry.1));
+        term
+    }
+
+    fn push(&mut self, op: Op, dtype: Dtype, payload: u64, args: &[Term], own: Effect) -> Term {
+        let term = Term(self.nodes.len() as u32);
+        let mut node = Node {
+            op,
+            dtype,
+            effect: own,
+            partial: self.can_fail(op, dtype, args),
+            depth: 1,
+            size: 1,
+            divisions: op.is_division().into(),
+            unknowns: 0,
+            payload,
+            arity: args.len() as u32,
+            args: [Term(self.long_args.len() as u32); 3],
+        };
+        if matches!(op, Op::Var | Op::Opaque) {
+            node.unknowns = 1 << (term.0.wrapping_mul(0x9e37_79b9) >> 26);
+        }
+        match node.args.get_mut(..args.len()) {
+            Some(inline) => inline.copy_from_slice(args),
+            None => self.long_args.extend_from_slice(args),
+        }
+        for &arg in args {
+            let arg = self.node(arg);
+            node.effect = node.effect.max(arg.effect);
+            node.partial |= arg.partial;
+            node.depth = node.depth.max(arg.depth.saturating_add(1));
+            node.size = node.size.saturating_add(arg.size);
+            node.divisions = node.divisions.saturating_add(arg.divisions);
+            node.unknowns |= arg.unknowns;
+        }
+        self.nodes.push(node);
+        term
+    }
+
+    fn can_fail(&self, op: Op, dtype: Dtype, args: &[Term]) -> bool {
+        let second_within = |range: std::ops::Range<i128>| {
+            self.as_int(args[1]).is_some_and(|value| range.contains(&value))
+        };
+        match op {
+            Op::Opaque => true,
+            Op::Shl | Op::Shr => !second_within(0..dtype.bits().into()),
+            Op::Cast => dtype.is_integer() && self.dtype(args[0]).kind() == Kind::Float,
+            _ => op.is_division() && dtype.is_integer() && !second_within(1..i128::MAX),
+        }
+    }
+}
