@@ -43,6 +43,8 @@ pub(crate) struct Node {
     pub effect: Effect,
     /// Whether evaluation can fail, signed overflow aside.
     pub partial: bool,
+    /// Whether a part of it is hidden, and so may mention any variable.
+    pub hides: bool,
     pub depth: u16,
     /// Occurrences of nodes, saturating.
     pub size: u32,
@@ -91,6 +93,13 @@ impl Terms {
     /// An application of the uninterpreted function `head`.
     pub fn opaque(&mut self, head: u64, dtype: Dtype, args: &[Term], effect: Effect) -> Term {
         self.intern(Op::Opaque, dtype, head, args, effect)
+    }
+
+    /// An expression that the engine cannot look into, told from others by `head`.
+    pub fn hidden(&mut self, head: u64, dtype: Dtype, effect: Effect) -> Term {
+        let term = self.opaque(head, dtype, &[], effect);
+        self.nodes[term.index()].hides = true;
+        term
     }
 
     /// An operator applied to operands, or `None` if that is ill-typed.
@@ -186,8 +195,11 @@ impl Terms {
         self.intern(op, dtype, payload, args, effect)
     }
 
-    /// Whether `unknown`, a variable or an opaque term, occurs in `term`.
+    /// Whether `unknown`, a variable or an opaque term, may occur in `term`.
     pub(crate) fn mentions(&self, term: Term, unknown: Term) -> bool {
+        if self.node(term).hides {
+            return true;
+        }
         let mask = self.node(unknown).unknowns;
         let mut seen = FxHashSet::default();
         let mut pending = TermList::from_slice(&[term]);
@@ -263,6 +275,7 @@ impl Terms {
             dtype,
             effect: own,
             partial: self.can_fail(op, dtype, args),
+            hides: false,
             depth: 1,
             size: 1,
             divisions: op.is_division().into(),
@@ -282,6 +295,7 @@ impl Terms {
             let arg = self.node(arg);
             node.effect = node.effect.max(arg.effect);
             node.partial |= arg.partial;
+            node.hides |= arg.hides;
             node.depth = node.depth.max(arg.depth.saturating_add(1));
             node.size = node.size.saturating_add(arg.size);
             node.divisions = node.divisions.saturating_add(arg.divisions);

@@ -89,8 +89,23 @@ impl Engine {
                 return self.floor_mod(&quotient, by / divisor, dtype);
             }
         }
+        if let Some(quotient) = self.quotient_of_rounded(sum, divisor, dtype) {
+            return Some(quotient);
+        }
         let dividend = self.build_exact(sum, dtype)?;
         self.division_atom(Op::FloorDiv, dividend, divisor)
+    }
+
+    /// The quotient of a sum that is a multiple of `divisor` once a remainder is written out.
+    fn quotient_of_rounded(&mut self, sum: &Sum, divisor: i64, dtype: Dtype) -> Option<Sum> {
+        sum.terms.iter().find_map(|&(atom, coefficient)| {
+            let (inner, by) = self.terms.by_constant(Op::FloorMod, atom)?;
+            let step = mul_add(0, by, coefficient).filter(|step| step % divisor == 0)?;
+            let inner = self.exact_sum(inner);
+            let (quotient, rest) = sum.without(atom).plus(&inner, coefficient)?.split(divisor);
+            rest.as_constant()?;
+            quotient.plus(&self.floor_div(&inner, by, dtype)?, -step / divisor)
+        })
     }
 
     /// Any function of an atom with two adjacent values is linear in it.

@@ -226,7 +226,7 @@ impl World {
                         self.evaluate(anchor, 0, &at, Overflow::Undefined)?
                             + self.below(width as u64) as i128
                     }
-                    None if round % 4 == 0 => self.extreme(),
+                    None if round.is_multiple_of(4) => self.extreme(),
                     None => self.below(40) as i128 - 12,
                 };
                 at.push(self.fitted(value));
