@@ -1,5 +1,7 @@
 //! Taking in facts.
 
+use smallvec::SmallVec;
+
 use std::fmt;
 
 use crate::facts::{Claim, Relation};
@@ -38,7 +40,7 @@ impl Engine {
         if self.terms.effect(value) == Effect::Pure
             && self.terms.dtype(value) == self.terms.dtype(var)
         {
-            let value = self.simplify(value, Effort::Quick);
+            let value: Term = self.simplify(value, Effort::Quick);
             self.learn_binding(var, value);
         }
         Ok(())
@@ -54,16 +56,17 @@ impl Engine {
             return Ok(());
         }
         self.start_query(Effort::Quick);
-        let extent = self.canonical(extent);
+        let extent: Term = self.canonical(extent);
         if self.terms.as_int(extent) == Some(1) && self.terms.dtype(begin) == self.terms.dtype(var)
         {
-            let begin = self.simplest(begin);
+            let begin: Term = self.simplest(begin);
             self.learn_binding(var, begin);
             return Ok(());
         }
-        let begin = self.canonical(begin);
+        let begin: Term = self.canonical(begin);
         if let Some(offset) = self.gap(begin, var, false) {
-            let room = self.exact_sum(extent).minus(&offset).and_then(|room| room.offset(-1));
+            let room: Option<Sum> =
+                self.exact_sum(extent).minus(&offset).and_then(|room| room.offset(-1));
             for at_least_zero in [Some(offset), room].into_iter().flatten() {
                 self.learn_at_least_zero(at_least_zero);
             }
@@ -78,7 +81,7 @@ impl Engine {
         {
             self.start_query(Effort::Quick);
             for conjunct in self.terms.operands_of(Op::And, condition) {
-                let conjunct = self.canonical(conjunct);
+                let conjunct: Term = self.canonical(conjunct);
                 self.learn(conjunct, true);
             }
         }
@@ -100,7 +103,7 @@ impl Engine {
         match self.terms.dtype(term) {
             Dtype::BOOL => Some(term),
             dtype => {
-                let zero = self.terms.int(dtype, 0)?;
+                let zero: Term = self.terms.int(dtype, 0)?;
                 self.terms.binary(Op::Ne, term, zero)
             }
         }
@@ -113,16 +116,15 @@ impl Engine {
             self.facts.bound |= self.terms.node(var).unknowns;
             self.facts.update(var, |stated| stated.binding = Some(value));
         } else if self.terms.dtype(var).is_scalar_integer() {
-            let value = self.canonical(value);
-            let equal = self.terms.make(Op::Eq, Dtype::BOOL, &[var, value]);
+            let value: Term = self.canonical(value);
+            let equal: Term = self.terms.make(Op::Eq, Dtype::BOOL, &[var, value]);
             self.learn(equal, true);
         }
     }
 
     /// Takes in that the canonical scalar `condition` has the value `truth`.
     pub(crate) fn learn(&mut self, condition: Term, truth: bool) {
-        let mut pending =
-            smallvec::SmallVec::<[(Term, bool); 4]>::from_slice(&[(condition, truth)]);
+        let mut pending: SmallVec<[(Term, bool); 4]> = SmallVec::from_slice(&[(condition, truth)]);
         // Sharing can make the list of conjuncts exponentially long.
         for _ in 0..4096 {
             let Some((condition, truth)) = pending.pop() else { return };
@@ -144,7 +146,7 @@ impl Engine {
 
     fn learn_truth(&mut self, condition: Term, truth: bool) {
         self.narrow(condition, Value::point(truth.into()));
-        let mut unknowns = TermList::new();
+        let mut unknowns: TermList = TermList::new();
         self.terms.collect_unknowns(condition, &mut unknowns);
         self.facts.relate(Relation { claim: Claim::Truth(condition, truth), unknowns }, &[]);
     }
@@ -158,13 +160,14 @@ impl Engine {
                 self.learn_at_least_zero(sum);
             }
             Op::Ne => {
-                let value = self.sum_value(&sum);
-                let positive = (value.min == 0).then(|| sum.clone().offset(-1));
-                let negative = (value.max == 0).then(|| sum.complement());
+                let value: Value = self.sum_value(&sum);
+                let positive: Option<Option<Sum>> =
+                    (value.min == 0).then(|| sum.clone().offset(-1));
+                let negative: Option<Option<Sum>> = (value.max == 0).then(|| sum.complement());
                 if let Some(Some(strict)) = positive.or(negative) {
                     return self.learn_at_least_zero(strict);
                 }
-                let [equal, unequal] =
+                let [equal, unequal]: [Term; 2] =
                     [Op::Eq, Op::Ne].map(|op| self.terms.make(op, Dtype::BOOL, &[a, b]));
                 self.narrow(equal, Value::point(0));
                 self.learn_truth(unequal, true);
@@ -176,13 +179,16 @@ impl Engine {
     /// Where `zero` is zero, each atom with a unit coefficient is congruent to the rest.
     fn learn_congruences(&mut self, zero: &Sum) {
         for &(atom, sign) in zero.terms.iter().filter(|term| term.1.abs() == 1) {
-            let congruence = self.sum_value(&zero.without(atom)).scale(-sign).congruence;
+            let congruence: Congruence =
+                self.sum_value(&zero.without(atom)).scale(-sign).congruence;
             self.narrow(atom, Value::ANY.with(congruence));
-            let remainder = [Op::FloorMod, Op::Mod].map(|op| self.terms.by_constant(op, atom));
+            let remainder: [Option<(Term, i64)>; 2] =
+                [Op::FloorMod, Op::Mod].map(|op| self.terms.by_constant(op, atom));
             if let [Some((dividend, divisor)), _] | [_, Some((dividend, divisor))] = remainder {
-                let dividend = self.exact_sum(dividend);
+                let dividend: Sum = self.exact_sum(dividend);
                 if let [(inner, sign @ (1 | -1))] = dividend.terms[..] {
-                    let shifted = congruence.add(Congruence::new(0, (-dividend.constant).into()));
+                    let shifted: Congruence =
+                        congruence.add(Congruence::new(0, (-dividend.constant).into()));
                     self.narrow(inner, Value::ANY.with(shifted.modulo(divisor)).scale(sign));
                 }
             }
@@ -190,32 +196,32 @@ impl Engine {
     }
 
     fn learn_at_least_zero(&mut self, sum: Sum) {
-        let sum = sum.tightened();
-        let values: smallvec::SmallVec<[Value; 6]> =
+        let sum: Sum = sum.tightened();
+        let values: SmallVec<[Value; 6]> =
             sum.terms.iter().map(|term| self.value(term.0)).collect();
-        let mut satisfiable = true;
+        let mut satisfiable: bool = true;
         for (position, &(atom, coefficient)) in sum.terms.iter().enumerate() {
             let others =
                 sum.terms.iter().zip(&values).enumerate().filter(|other| other.0 != position);
-            let rest = others
+            let rest: Value = others
                 .fold(Value::point(sum.constant.into()), |rest, (_, (term, value))| {
                     rest.add(value.scale(term.1))
                 });
-            let allowed =
+            let allowed: Value =
                 match rest.upper().map(|slack| i128::from(slack.div_euclid(coefficient.abs()))) {
                     Some(slack) if coefficient > 0 => Value::at_least(-slack),
                     Some(slack) => Value::at_most(slack),
                     None => Value::ANY,
                 };
-            let known = values[position];
+            let known: Value = values[position];
             satisfiable &= allowed.min <= known.max && known.min <= allowed.max;
             self.narrow(atom, known.intersect(allowed));
         }
         let atoms: TermList = sum.terms.iter().map(|term| term.0).collect();
-        let said_by_values =
+        let said_by_values: bool =
             satisfiable && matches!(atoms[..], [only] if self.terms.op(only) == Op::Var);
         if !said_by_values {
-            let mut unknowns = TermList::new();
+            let mut unknowns: TermList = TermList::new();
             atoms.iter().for_each(|&atom| self.terms.collect_unknowns(atom, &mut unknowns));
             self.learn_from_extremum(&sum);
             self.facts.relate(Relation { claim: Claim::AtLeastZero(sum), unknowns }, &atoms);
@@ -240,8 +246,8 @@ impl Engine {
     }
 
     fn narrow(&mut self, term: Term, allowed: Value) {
-        let stated = self.facts.about(term).value;
-        let narrowed = stated.intersect(allowed);
+        let stated: Value = self.facts.about(term).value;
+        let narrowed: Value = stated.intersect(allowed);
         if narrowed == stated {
             return;
         }

@@ -33,7 +33,7 @@ impl Dtype {
 
     /// Makes a type, or `None` if the engine has no arithmetic of that width.
     pub fn new(kind: Kind, bits: u16, lanes: u16) -> Option<Dtype> {
-        let bits = match kind {
+        let bits: u16 = match kind {
             Kind::Int if (2..=64).contains(&bits) => bits,
             Kind::Uint if (1..=64).contains(&bits) => bits,
             Kind::Float if matches!(bits, 16 | 32 | 64) => bits,
@@ -101,19 +101,19 @@ impl Dtype {
     }
 
     pub(crate) fn holds(self, value: i128) -> bool {
-        let (min, max) = self.limits();
+        let (min, max): (i128, i128) = self.limits();
         (min..=max).contains(&value)
     }
 
     /// Whether each value of the discrete type `other` is one of this type.
     pub(crate) fn contains(self, other: Dtype) -> bool {
-        let (min, max) = other.limits();
+        let (min, max): (i128, i128) = other.limits();
         self.holds(min) && self.holds(max)
     }
 
     /// Keeps the low bits of `value`.
     pub(crate) fn wrap(self, value: i128) -> i128 {
-        let unused = 128 - u32::from(self.bits.clamp(1, 64));
+        let unused: u32 = 128 - u32::from(self.bits.clamp(1, 64));
         if self.is_signed() {
             value << unused >> unused
         } else {

@@ -14,6 +14,9 @@ const MAX_NESTING: u32 = 150;
 /// Steps of optional work in one query: scopes, rules, and rows of the decision procedure.
 const FUEL: u32 = 2_000_000;
 
+/// Runs its argument once, with room on the stack.
+pub type StackGuard = fn(&mut dyn FnMut());
+
 /// How hard simplification tries to decide comparisons.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Effort {
@@ -52,11 +55,17 @@ pub struct Engine {
     pub(crate) effort: Effort,
     /// Scopes that the running query has opened.
     pub(crate) open_scopes: u32,
+    stack_guard: Option<StackGuard>,
     fuel: u32,
     nesting: u32,
 }
 
 impl Engine {
+    /// An engine that passes through `guard` every few levels of its recursion.
+    pub fn with_stack_guard(guard: StackGuard) -> Engine {
+        Engine { stack_guard: Some(guard), ..Engine::default() }
+    }
+
     /// The present state of the facts, for [`Engine::roll_back`].
     pub fn mark(&self) -> Mark {
         self.facts.mark()
@@ -85,8 +94,8 @@ impl Engine {
     /// Whether `condition` is known to be nonzero in every lane.
     pub fn can_prove(&mut self, condition: Term) -> bool {
         self.start_query(Effort::Quick);
-        let condition = self.as_condition(condition).unwrap_or(condition);
-        let condition = self.canonical(condition);
+        let condition: Term = self.as_condition(condition).unwrap_or(condition);
+        let condition: Term = self.canonical(condition);
         self.proves(condition)
     }
 
@@ -98,7 +107,7 @@ impl Engine {
 
     /// Inclusive bounds over all lanes of a discrete term. `None` is no bound within 64 bits.
     pub fn const_int_bound(&mut self, term: Term) -> (Option<i64>, Option<i64>) {
-        let value = self.best_value(term);
+        let value: Value = self.best_value(term);
         (value.lower(), value.upper())
     }
 
@@ -109,10 +118,11 @@ impl Engine {
 
     /// The orderings of the integers `a` and `b` that the facts do not rule out.
     pub fn try_compare(&mut self, a: Term, b: Term) -> Orderings {
-        let operands =
+        let operands: Option<(Term, Term)> =
             self.in_common_type(a, b).filter(|pair| self.terms.dtype(pair.0).is_integer());
         let mut possible = |op: Op| {
-            let opposite = operands.and_then(|(a, b)| self.terms.binary(op.negated(), a, b));
+            let opposite: Option<Term> =
+                operands.and_then(|(a, b)| self.terms.binary(op.negated(), a, b));
             !opposite.is_some_and(|opposite| self.can_prove(opposite))
         };
         Orderings { less: possible(Op::Lt), equal: possible(Op::Eq), greater: possible(Op::Gt) }
@@ -120,30 +130,30 @@ impl Engine {
 
     /// Widens one of two integers to the other's type, if their types differ.
     fn in_common_type(&mut self, a: Term, b: Term) -> Option<(Term, Term)> {
-        let (left, right) = (self.terms.dtype(a), self.terms.dtype(b));
+        let (left, right): (Dtype, Dtype) = (self.terms.dtype(a), self.terms.dtype(b));
         if left == right {
             return Some((a, b));
         }
         let holds_both = |wide: &Dtype| {
             left.is_integer() && right.is_integer() && wide.contains(left) && wide.contains(right)
         };
-        let wide = [left, right, Dtype::INT64].into_iter().find(holds_both)?;
+        let wide: Dtype = [left, right, Dtype::INT64].into_iter().find(holds_both)?;
         Some((self.terms.apply(Op::Cast, wide, &[a])?, self.terms.apply(Op::Cast, wide, &[b])?))
     }
 
     /// Each spelling of a term loses different correlations between its parts.
     fn best_value(&mut self, term: Term) -> Value {
         self.start_query(Effort::Quick);
-        let canonical = self.canonical(term);
-        let presented = self.present(canonical);
-        let value =
+        let canonical: Term = self.canonical(term);
+        let presented: Term = self.present(canonical);
+        let value: Value =
             self.value(term).intersect(self.value(canonical)).intersect(self.value(presented));
         value.intersect(Value::of_type(self.terms.dtype(term)))
     }
 
     /// Whether the canonical `condition` holds in every lane.
     pub(crate) fn proves(&mut self, condition: Term) -> bool {
-        let dtype = self.terms.dtype(condition);
+        let dtype: Dtype = self.terms.dtype(condition);
         dtype.is_discrete()
             && (self.value(condition).excludes(0)
                 || dtype == Dtype::BOOL
@@ -158,30 +168,27 @@ impl Engine {
 
     /// Takes `steps` from the query's budget, if it has that many.
     pub(crate) fn spend(&mut self, steps: u32) -> bool {
-        let enough = self.fuel >= steps;
+        let enough: bool = self.fuel >= steps;
         self.fuel = self.fuel.saturating_sub(steps);
         enough
     }
 
     /// Runs `work` unless the recursion is already too deep.
     pub(crate) fn nested<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> Option<T> {
-        if !self.enter() {
+        if self.nesting >= MAX_NESTING {
             return None;
         }
-        let result = work(self);
-        self.leave();
-        Some(result)
-    }
-
-    /// Goes one level deeper if that is allowed; [`Engine::leave`] must then follow.
-    pub(crate) fn enter(&mut self) -> bool {
-        let allowed = self.nesting < MAX_NESTING;
-        self.nesting += u32::from(allowed);
-        allowed
-    }
-
-    pub(crate) fn leave(&mut self) {
+        self.nesting += 1;
+        let mut result: Option<T> = None;
+        match self.stack_guard {
+            Some(guard) if self.nesting.is_multiple_of(16) => {
+                let mut work: Option<_> = Some(work);
+                guard(&mut || result = work.take().map(|work| work(self)));
+            }
+            _ => result = Some(work(self)),
+        }
         self.nesting -= 1;
+        result
     }
 
     /// Runs `work` where the canonical `condition` has the value `truth`, if the budget allows.
@@ -199,9 +206,9 @@ impl Engine {
 
     /// Runs `work`, and undoes the facts that it adds.
     pub(crate) fn scoped<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
-        let mark = self.mark();
+        let mark: Mark = self.mark();
         self.open_scopes += 1;
-        let result = work(self);
+        let result: T = work(self);
         self.open_scopes -= 1;
         self.roll_back(mark);
         result

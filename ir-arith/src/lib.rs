@@ -44,7 +44,7 @@ mod value;
 
 pub use crate::assume::FactError;
 pub use crate::dtype::{Dtype, Kind};
-pub use crate::engine::{Effort, Engine, Orderings};
+pub use crate::engine::{Effort, Engine, Orderings, StackGuard};
 pub use crate::eval::{Overflow, Scalar};
 pub use crate::facts::Mark;
 pub use crate::int_set::Interval;

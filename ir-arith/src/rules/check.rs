@@ -29,9 +29,9 @@ fn sample_types() -> impl Iterator<Item = Dtype> {
 
 /// A value of `dtype`, picked by `random`: a small one, or if `extreme` maybe one at a limit.
 fn sample(dtype: Dtype, random: u64, extreme: bool) -> Scalar {
-    let pick = (random >> 8) as usize;
+    let pick: usize = (random >> 8) as usize;
     if dtype.kind() == Kind::Float {
-        let special = [
+        let special: [f64; 14] = [
             0.0,
             -0.0,
             1.0,
@@ -49,9 +49,10 @@ fn sample(dtype: Dtype, random: u64, extreme: bool) -> Scalar {
         ];
         return Scalar::Float(round(dtype, special[pick % special.len()]));
     }
-    let (min, max) = dtype.limits();
-    let limits = [min, min + 1, min / 2, max / 2, max / 2 + 1, max - 1, max, random.into()];
-    let small = if dtype.is_signed() { pick as i128 % 19 - 8 } else { pick as i128 % 11 };
+    let (min, max): (i128, i128) = dtype.limits();
+    let limits: [i128; 8] =
+        [min, min + 1, min / 2, max / 2, max / 2 + 1, max - 1, max, random.into()];
+    let small: i128 = if dtype.is_signed() { pick as i128 % 19 - 8 } else { pick as i128 % 11 };
     Scalar::Int(dtype.wrap(if extreme && random & 1 == 0 {
         limits[pick % limits.len()]
     } else {
@@ -63,7 +64,7 @@ impl Rule {
     /// Evaluates both sides on seeded values of each type of the rule's class, its limits among
     /// them. Wherever the pattern is defined and the condition holds, they must agree.
     pub fn check(&self) -> Result<(), Refutation> {
-        let mut agreed = 0;
+        let mut agreed: u32 = 0;
         for dtype in sample_types().filter(|&dtype| self.class.admits(dtype)) {
             agreed += self.check_in(dtype)?;
         }
@@ -77,16 +78,17 @@ impl Rule {
 
     /// Returns on how many samples the sides agreed.
     fn check_in(&self, dtype: Dtype) -> Result<u32, Refutation> {
-        let mut terms = Terms::default();
+        let mut terms: Terms = Terms::default();
         let types: Vec<Dtype> = self
             .wildcards
             .iter()
             .map(|wildcard| if wildcard.is_condition { Dtype::BOOL } else { dtype })
             .collect();
         let vars: Vec<Option<Term>> = types.iter().map(|&dtype| Some(terms.var(dtype))).collect();
-        let pattern = self.pattern.instantiate(&mut terms, false, dtype, &vars);
-        let replacement = self.replacement.instantiate(&mut terms, false, dtype, &vars);
-        let condition = match &self.condition {
+        let pattern: Option<Term> = self.pattern.instantiate(&mut terms, false, dtype, &vars);
+        let replacement: Option<Term> =
+            self.replacement.instantiate(&mut terms, false, dtype, &vars);
+        let condition: Option<Term> = match &self.condition {
             Some(condition) => condition.instantiate(&mut terms, true, dtype, &vars),
             None => Some(terms.bool(true)),
         };
@@ -97,7 +99,7 @@ impl Rule {
         if terms.dtype(pattern) != terms.dtype(replacement) {
             return Ok(0);
         }
-        let (mut state, mut agreed) = (1u64, 0);
+        let (mut state, mut agreed): (u64, u32) = (1u64, 0);
         for round in 0..SAMPLES {
             let draw = |&dtype: &Dtype| {
                 state = state
@@ -114,7 +116,7 @@ impl Rule {
             if value(condition, Overflow::Unbounded) != Some(Scalar::Int(1)) {
                 continue;
             }
-            let found = value(replacement, Overflow::Unbounded);
+            let found: Option<Scalar> = value(replacement, Overflow::Unbounded);
             if !found.is_some_and(|found| found.is_identical(expected)) {
                 return Err(self.refutation(dtype, &values, expected, found));
             }
@@ -140,8 +142,8 @@ impl Rule {
             .zip(values)
             .map(|(wildcard, &value)| format!("{} = {}", wildcard.name, show(value)))
             .collect();
-        let kind = format!("{:?}", dtype.kind()).to_lowercase();
-        let (place, expected, found) =
+        let kind: String = format!("{:?}", dtype.kind()).to_lowercase();
+        let (place, expected, found): (String, String, String) =
             (place.join(", "), show(expected), found.map_or("undefined".into(), show));
         Refutation(format!(
             "in {kind}{} at {place}, the pattern is {expected} and the replacement is {found}",

@@ -4,22 +4,22 @@
 use crate::sum::Sum;
 use crate::term::Node;
 use crate::value::gcd;
-use crate::{Engine, Op, Term};
+use crate::{Dtype, Engine, Op, Term};
 
 const MAX_OPERANDS: usize = 8;
 
 impl Engine {
     pub(super) fn extremum(&mut self, op: Op, a: Term, b: Term) -> Option<Sum> {
-        let dtype = self.terms.dtype(a);
-        let mut operands = Vec::new();
+        let dtype: Dtype = self.terms.dtype(a);
+        let mut operands: Vec<Sum> = Vec::new();
         for side in [a, b] {
-            let sum = self.exact_sum(side);
+            let sum: Sum = self.exact_sum(side);
             self.open_extremum(op, sum, &mut operands)?;
         }
-        let mut position = operands.len();
+        let mut position: usize = operands.len();
         while position > 0 {
             position -= 1;
-            let operand = operands.remove(position);
+            let operand: Sum = operands.remove(position);
             if !operands.iter().any(|other| self.prevails(op, other, &operand)) {
                 operands.insert(position, operand);
             }
@@ -27,7 +27,7 @@ impl Engine {
         if operands.len() == 1 {
             return operands.pop();
         }
-        let (mut shared, mut scale, mut op) = (Sum::constant(0), 1, op);
+        let (mut shared, mut scale, mut op): (Sum, i64, Op) = (Sum::constant(0), 1, op);
         if dtype.is_signed() {
             (shared, scale) = take_shared(&mut operands)?;
         }
@@ -37,8 +37,8 @@ impl Engine {
         let mut terms: Vec<Term> =
             operands.iter().map(|sum| self.build_exact(sum, dtype)).collect::<Option<_>>()?;
         terms.sort_by_key(|&term| (self.terms.op(term) == Op::Int, term));
-        let atom = terms.into_iter().reduce(|a, b| self.terms.make(op, dtype, &[a, b]))?;
-        let atom = self.apply_rules(atom);
+        let atom: Term = terms.into_iter().reduce(|a, b| self.terms.make(op, dtype, &[a, b]))?;
+        let atom: Term = self.apply_rules(atom);
         shared.plus(&self.terms.ring_sum(atom), scale)
     }
 
@@ -51,7 +51,7 @@ impl Engine {
             (Some((atom, coefficient)), None) if self.terms.size(atom) < 40 => {
                 let Node { args: [a, b, _], .. } = *self.terms.node(atom);
                 [a, b].into_iter().try_for_each(|side| {
-                    let opened = sum.without(atom).plus(&self.exact_sum(side), coefficient)?;
+                    let opened: Sum = sum.without(atom).plus(&self.exact_sum(side), coefficient)?;
                     self.open_extremum(op, opened, operands)
                 })
             }
@@ -61,9 +61,10 @@ impl Engine {
 
     /// Whether `op` of the two is known to be `winner`.
     fn prevails(&mut self, op: Op, winner: &Sum, loser: &Sum) -> bool {
-        let margin = if op == Op::Max { winner.minus(loser) } else { loser.minus(winner) };
+        let margin: Option<Sum> =
+            if op == Op::Max { winner.minus(loser) } else { loser.minus(winner) };
         margin.is_some_and(|margin| {
-            let margin = match margin.terms.first().map(|term| self.terms.dtype(term.0)) {
+            let margin: Sum = match margin.terms.first().map(|term| self.terms.dtype(term.0)) {
                 Some(dtype) if dtype.is_signed() => self.recombine(margin, dtype),
                 _ => margin,
             };
@@ -78,20 +79,21 @@ pub(super) fn opposite(op: Op) -> Op {
 
 /// Rewrites each operand as `shared + scale * operand`.
 fn take_shared(operands: &mut [Sum]) -> Option<(Sum, i64)> {
-    let mut shared = operands.first()?.clone();
+    let mut shared: Sum = operands.first()?.clone();
     shared
         .terms
         .retain(|&mut (atom, k)| operands.iter().all(|operand| operand.coefficient(atom) == k));
     // The constant of the operand that sorts first, which an offset of all of them cannot change.
     let rank = |operand: &&Sum| (operand.terms.len() == shared.terms.len(), operand.terms.clone());
     shared.constant = operands.iter().min_by_key(rank)?.constant;
-    let mut scale = 0;
+    let mut scale: i64 = 0;
     for operand in operands.iter_mut() {
         *operand = operand.minus(&shared)?;
         scale = gcd(scale, gcd(operand.content(), operand.constant));
     }
-    let all_negative = operands.iter().flat_map(|operand| &operand.terms).all(|term| term.1 < 0);
-    let sign = if all_negative { -1 } else { 1 };
+    let all_negative: bool =
+        operands.iter().flat_map(|operand| &operand.terms).all(|term| term.1 < 0);
+    let sign: i64 = if all_negative { -1 } else { 1 };
     for operand in operands {
         *operand = operand.split(scale.max(1)).0.scaled(sign)?;
     }

@@ -21,6 +21,7 @@ mod vector;
 
 use rustc_hash::FxHashMap;
 
+use crate::memo::OuterReads;
 use crate::sum::{Sum, mul_add};
 use crate::term::{MAX_DEPTH, Node, TermList};
 use crate::{Effect, Engine, Kind, Op, Term};
@@ -34,12 +35,12 @@ impl Engine {
         if matches!(op, Op::Int | Op::Float) {
             return term;
         }
-        let effort = self.effort as usize;
+        let effort: usize = self.effort as usize;
         if let Some(known) = self.canonical_forms[effort].get(term, &mut self.facts.clock) {
             return known;
         }
-        let outer = self.facts.clock.start();
-        let result = self.nested(|engine| match depth {
+        let outer: OuterReads = self.facts.clock.start();
+        let result: Option<Term> = self.nested(|engine| match depth {
             ..=MAX_DEPTH => engine.derive_canonical(term),
             _ => engine.bottom_up(term, Engine::canonical),
         });
@@ -53,7 +54,7 @@ impl Engine {
 
     fn derive_canonical(&mut self, term: Term) -> Term {
         let Node { op, dtype, effect, .. } = *self.terms.node(term);
-        let result = match op {
+        let result: Term = match op {
             Op::Var => self.facts.about(term).binding.map_or(term, |bound| self.canonical(bound)),
             Op::Let => return self.inline_let(term, Engine::canonical),
             Op::Select | Op::IfThenElse => self.choice(term, Engine::canonical),
@@ -66,7 +67,7 @@ impl Engine {
                 None => self.map_args(term, Engine::canonical),
             },
             _ => {
-                let rebuilt = self.map_args(term, Engine::canonical);
+                let rebuilt: Term = self.map_args(term, Engine::canonical);
                 self.terms.fold(rebuilt).or_else(|| self.normalize(rebuilt)).unwrap_or(rebuilt)
             }
         };
@@ -76,7 +77,7 @@ impl Engine {
     /// The canonical form of an operator on canonical operands, if it has one of its own.
     fn normalize(&mut self, term: Term) -> Option<Term> {
         let Node { op, dtype, args: [a, b, _], .. } = *self.terms.node(term);
-        let sum = match op {
+        let sum: Sum = match op {
             Op::Opaque => return None,
             _ if dtype.lanes() > 1 => return self.vector(term),
             Op::Not => return self.negation(a),
@@ -91,7 +92,7 @@ impl Engine {
     }
 
     fn canonical_ring(&mut self, term: Term) -> Option<Term> {
-        let mut sum = Sum::constant(0);
+        let mut sum: Sum = Sum::constant(0);
         self.accumulate_ring(&mut sum, term, 1)?;
         self.build_recombined(sum, self.terms.dtype(term))
     }
@@ -103,7 +104,7 @@ impl Engine {
         if op.is_ring() && size < 48 {
             return self.accumulate_ring(sum, term, scale);
         }
-        let canonical = self.canonical(term);
+        let canonical: Term = self.canonical(term);
         match self.terms.op(canonical) {
             Op::Int | Op::Add | Op::Sub | Op::Mul => {
                 sum.add_scaled(&self.terms.ring_sum(canonical), scale)
@@ -121,7 +122,7 @@ impl Engine {
         if let Some(factor) = self.terms.as_small(b) {
             return self.accumulate(sum, a, mul_add(0, scale, factor)?);
         }
-        let (mut left, mut right) = (Sum::constant(0), Sum::constant(0));
+        let (mut left, mut right): (Sum, Sum) = (Sum::constant(0), Sum::constant(0));
         self.accumulate(&mut left, a, 1)?;
         self.accumulate(&mut right, b, 1)?;
         sum.add_scaled(&self.terms.product(&left, &right)?, scale)
@@ -133,7 +134,7 @@ impl Engine {
         if op == Op::Int || !dtype.is_discrete() || dtype.lanes() > 1 || effect == Effect::Writes {
             return (op == Op::Int).then_some(term);
         }
-        let point = self.value(term).as_point()?;
+        let point: i64 = self.value(term).as_point()?;
         self.terms.int(dtype, point.into())
     }
 
@@ -142,12 +143,12 @@ impl Engine {
         if matches!(op, Op::Int | Op::Float) {
             return term;
         }
-        let effort = self.effort as usize;
+        let effort: usize = self.effort as usize;
         if let Some(known) = self.simplest_forms[effort].get(term, &mut self.facts.clock) {
             return known;
         }
-        let outer = self.facts.clock.start();
-        let result = self.nested(|engine| match depth {
+        let outer: OuterReads = self.facts.clock.start();
+        let result: Option<Term> = self.nested(|engine| match depth {
             ..=MAX_DEPTH => engine.derive_simplest(term),
             _ => engine.bottom_up(term, Engine::simplest),
         });
@@ -168,7 +169,7 @@ impl Engine {
             },
             Op::Let => self.inline_let(term, Engine::simplest),
             Op::Select | Op::IfThenElse => {
-                let chosen = self.choice(term, Engine::simplest);
+                let chosen: Term = self.choice(term, Engine::simplest);
                 if dtype.is_discrete() {
                     self.shorter_than(chosen).unwrap_or(chosen)
                 } else {
@@ -179,11 +180,11 @@ impl Engine {
                 self.map_args(term, Engine::simplest)
             }
             _ if dtype.kind() == Kind::Float && dtype.lanes() == 1 => {
-                let rebuilt = self.map_args(term, Engine::simplest);
+                let rebuilt: Term = self.map_args(term, Engine::simplest);
                 self.terms.fold(rebuilt).or_else(|| self.rewrite(rebuilt)).unwrap_or(rebuilt)
             }
             _ => self.shorter_than(term).unwrap_or_else(|| {
-                let rebuilt = self.map_args(term, Engine::simplest);
+                let rebuilt: Term = self.map_args(term, Engine::simplest);
                 if rebuilt == term { term } else { self.shorter_than(rebuilt).unwrap_or(rebuilt) }
             }),
         }
@@ -192,17 +193,17 @@ impl Engine {
     /// The presented canonical form of `term` if it is better, `term` if they are on a par and
     /// nothing is to be inlined, and otherwise `None`.
     fn shorter_than(&mut self, term: Term) -> Option<Term> {
-        let canonical = self.canonical(term);
-        let candidate = self.present(canonical);
+        let canonical: Term = self.canonical(term);
+        let candidate: Term = self.present(canonical);
         if candidate == term {
             return Some(term);
         }
-        let (old, new) = (*self.terms.node(term), *self.terms.node(candidate));
+        let (old, new): (Node, Node) = (*self.terms.node(term), *self.terms.node(candidate));
         if (new.size, new.divisions) == (old.size, old.divisions) && !self.has_bound_variable(term)
         {
             return Some(term);
         }
-        let better = new.size <= old.size && new.divisions <= old.divisions
+        let better: bool = new.size <= old.size && new.divisions <= old.divisions
             || new.divisions < old.divisions && new.size <= old.size.saturating_add(2);
         better.then(|| self.without_new_overflow(candidate, term))?
     }
@@ -211,7 +212,7 @@ impl Engine {
         if self.terms.node(term).unknowns & self.facts.bound == 0 {
             return false;
         }
-        let mut unknowns = TermList::new();
+        let mut unknowns: TermList = TermList::new();
         self.terms.collect_unknowns(term, &mut unknowns);
         let may_be_bound = |unknown: &Term| {
             self.terms.op(*unknown) == Op::Opaque || self.facts.about(*unknown).binding.is_some()
@@ -220,7 +221,7 @@ impl Engine {
     }
 
     fn map_args(&mut self, term: Term, step: Step) -> Term {
-        let mut args = TermList::from_slice(self.terms.args(term));
+        let mut args: TermList = TermList::from_slice(self.terms.args(term));
         for arg in &mut args {
             *arg = step(self, *arg);
         }
@@ -229,8 +230,8 @@ impl Engine {
 
     /// Applies `step` to a term too deep for recursion: to each part that is, or becomes, shallow.
     fn bottom_up(&mut self, root: Term, step: Step) -> Term {
-        let mut done = FxHashMap::<Term, Term>::default();
-        let mut pending = vec![(root, false)];
+        let mut done: FxHashMap<Term, Term> = FxHashMap::default();
+        let mut pending: Vec<(Term, bool)> = vec![(root, false)];
         while let Some((term, args_done)) = pending.pop() {
             let Node { op, depth, args: [first, ..], .. } = *self.terms.node(term);
             let result = if args_done {
@@ -245,7 +246,7 @@ impl Engine {
                 pending.extend(self.terms.args(term).iter().map(|&arg| (arg, false)));
                 continue;
             };
-            let shallow = self.terms.node(result).depth <= MAX_DEPTH;
+            let shallow: bool = self.terms.node(result).depth <= MAX_DEPTH;
             done.insert(term, if shallow { step(self, result) } else { result });
         }
         done[&root]

@@ -32,7 +32,7 @@ impl Problem {
     /// Where `factor` is `value`, its products are linear.
     pub(super) fn fix_factor(&self, system: &mut System, factor: Column, value: i64) {
         for (cofactor, product) in self.multiples_of(factor) {
-            let mut row = vec![0; system.width];
+            let mut row: Row = vec![0; system.width];
             (row[cofactor], row[product]) = (-value, 1);
             system.zero.push(row);
         }
@@ -45,9 +45,9 @@ impl Problem {
         point: &Point,
         budget: &mut Budget,
     ) -> Result<bool, GaveUp> {
-        let mut lemmas = Vec::new();
+        let mut lemmas: Vec<Row> = Vec::new();
         for multiplier in 1..system.width {
-            let multiples = self.multiples_of(multiplier);
+            let multiples: Vec<(usize, usize)> = self.multiples_of(multiplier);
             let is_wrong = |&(cofactor, product): &(Column, Column)| {
                 point[cofactor].checked_mul(point[multiplier]) != Some(point[product])
             };
@@ -55,11 +55,12 @@ impl Problem {
                 continue;
             }
             let is_cofactor = |column: Column| multiples.iter().any(|pair| pair.0 == column);
-            let near = system
+            let near: Vec<Row> = system
                 .clone()
                 .project(|column| column == multiplier || is_cofactor(column), budget)?;
-            let near = System { width: system.width, zero: Vec::new(), at_least_zero: near };
-            let bounds = near.clone().project(|column| column == multiplier, budget)?;
+            let near: System =
+                System { width: system.width, zero: Vec::new(), at_least_zero: near };
+            let bounds: Vec<Row> = near.clone().project(|column| column == multiplier, budget)?;
             for row in near.project(is_cofactor, budget)? {
                 budget.spend(bounds.len())?;
                 let products = bounds
@@ -68,7 +69,7 @@ impl Problem {
                 lemmas.extend(products.filter(|lemma| is_violated(lemma, point)));
             }
         }
-        let found = !lemmas.is_empty();
+        let found: bool = !lemmas.is_empty();
         system.at_least_zero.append(&mut lemmas);
         Ok(found)
     }
