@@ -175,10 +175,9 @@ impl Engine {
 
     /// Runs `work` unless the recursion is already too deep.
     pub(crate) fn nested<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> Option<T> {
-        if self.nesting >= MAX_NESTING {
+        if !self.enter() {
             return None;
         }
-        self.nesting += 1;
         let mut result: Option<T> = None;
         match self.stack_guard {
             Some(guard) if self.nesting.is_multiple_of(16) => {
@@ -187,8 +186,19 @@ impl Engine {
             }
             _ => result = Some(work(self)),
         }
-        self.nesting -= 1;
+        self.leave();
         result
+    }
+
+    /// Goes one level deeper if that is allowed; [`Engine::leave`] must then follow.
+    pub(crate) fn enter(&mut self) -> bool {
+        let allowed: bool = self.nesting < MAX_NESTING;
+        self.nesting += u32::from(allowed);
+        allowed
+    }
+
+    pub(crate) fn leave(&mut self) {
+        self.nesting -= 1;
     }
 
     /// Runs `work` where the canonical `condition` has the value `truth`, if the budget allows.
