@@ -75,6 +75,12 @@ impl<T, F> FieldOf<T, F> {
         self.meta
     }
 
+    /// The field of `node`, for code that is given the field as an argument.
+    #[inline(always)]
+    pub fn get<'a>(&self, node: &'a T) -> &'a F {
+        (self.get)(node)
+    }
+
     /// The field's name in reflection and in files.
     pub const fn name(&self) -> &'static str {
         self.meta.name

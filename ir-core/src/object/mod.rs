@@ -24,5 +24,5 @@ pub use hierarchy::Registration;
 pub(crate) use hierarchy::{ARRAY_INDEX, STR_INDEX, all_types};
 pub use inline::{Array, Str};
 pub use pointer::{Ref, Value};
-pub(crate) use slot::Draft;
-pub use slot::{Place, Slot};
+pub use slot::Place;
+pub(crate) use slot::{Draft, Slot};

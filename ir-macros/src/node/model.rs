@@ -89,7 +89,7 @@ impl Node {
     pub(super) fn parent_type(&self) -> TokenStream {
         let (core, child): (&Path, &Ident) = (&self.core, &self.item.ident);
         match &self.parent {
-            Some(parent) => quote!(<#parent as #core::__private::Parent<#child>>::Node),
+            Some(parent) => quote!(<#parent as #core::__private::Parent<&'static #child>>::Node),
             None => quote!(#core::Object),
         }
     }

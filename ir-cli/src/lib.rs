@@ -1,0 +1,2 @@
+//! The `irkit` command, as a library.
+#![forbid(unsafe_code)]

@@ -1,0 +1,3 @@
+//! The `irkit` command.
+
+fn main() {}

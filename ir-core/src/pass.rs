@@ -1,0 +1,68 @@
+//! Passes: named rewrites of a whole program.
+
+use crate::{Result, Value};
+
+/// A rewrite of a whole program. Register it to let tools find it by name:
+///
+/// ```
+/// use ir_core::{Behaviors, Pass, PassContext, Result, Value, register};
+///
+/// struct Forget;
+///
+/// impl Pass for Forget {
+///     fn summary(&self) -> &str {
+///         "Drops source locations"
+///     }
+///
+///     fn run(&self, root: &mut Value, _: &PassContext) -> Result<bool> {
+///         let stripped = ir_core::strip_locations(root)?;
+///         Ok(!std::mem::replace(root, stripped).same_as(root))
+///     }
+/// }
+/// register!(name "forget" as dyn Pass = &Forget);
+///
+/// let pass = Behaviors::<dyn Pass>::get().named("forget").unwrap();
+/// assert!(!pass.run(&mut Value::none(), &PassContext::new())?);
+/// # Ok::<(), ir_core::Error>(())
+/// ```
+pub trait Pass: Sync {
+    /// One line that says what the pass does.
+    fn summary(&self) -> &str;
+
+    /// Rewrites `root`, in place where it has one owner, and tells whether it changed. The root may
+    /// be a module, a function, a statement or an expression, and need not be well-formed.
+    fn run(&self, root: &mut Value, context: &PassContext) -> Result<bool>;
+
+    /// Whether running the pass on each function of a module gives the same as running it on the
+    /// module. A pass manager may then use several threads.
+    fn is_per_function(&self) -> bool {
+        false
+    }
+}
+
+/// The settings under which passes run.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct PassContext {
+    /// The most nodes, counted at each occurrence, that a pass may be given or may make.
+    pub max_nodes: u64,
+}
+
+impl PassContext {
+    /// The default settings.
+    pub fn new() -> PassContext {
+        PassContext { max_nodes: 50_000_000 }
+    }
+
+    /// Sets [`max_nodes`](PassContext::max_nodes).
+    #[must_use]
+    pub fn with_max_nodes(self, max_nodes: u64) -> PassContext {
+        PassContext { max_nodes }
+    }
+}
+
+impl Default for PassContext {
+    fn default() -> PassContext {
+        PassContext::new()
+    }
+}

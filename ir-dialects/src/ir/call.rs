@@ -1,0 +1,96 @@
+//! Calls and their attributes.
+
+use ir_core::{Array, Map, Ref, Result, Str, Value, ir_node};
+
+use super::types::is_not_primitive;
+use super::{Effect, Expr, Op, OpaqueExpr, Type, check_condition, check_type};
+
+/// Constant settings of a call, a region, a function or a module.
+#[ir_node(key = "ir.Attrs", base, handle = Attrs)]
+pub struct AttrsNode {}
+
+/// Attributes by name.
+#[ir_node(key = "ir.DictAttrs", parent = Attrs)]
+pub struct DictAttrs {
+    /// The attributes.
+    pub dict: Map<Str, Value>,
+}
+
+impl DictAttrs {
+    /// No attributes.
+    pub fn empty() -> Ref<DictAttrs> {
+        DictAttrs::new(Map::new())
+    }
+}
+
+/// A call of an [`Op`], or of a function of the module.
+#[ir_node(
+    key = "ir.Call", parent = Expr, own_bit, new(ty: Type), check = check_call,
+    affects_later = |call| call.op().is_some_and(|op| op.info().affects_later),
+    visit = [ty if is_not_primitive, op if is_not_op, args, ty_args if is_not_empty],
+    native_visit = [op if is_opaque, args, ty_args if is_not_empty],
+)]
+pub struct Call {
+    /// What is called.
+    pub op: Expr,
+    /// The arguments.
+    pub args: Array<Expr>,
+    /// Constant settings. Traversals do not look into them.
+    #[ir(default, required)]
+    pub attrs: Option<Attrs>,
+    /// Types as arguments.
+    #[ir(default, required)]
+    pub ty_args: Array<Type>,
+}
+
+impl Call {
+    /// The Op that is called, unless it is a function.
+    #[inline]
+    pub fn op(&self) -> Option<&Ref<Op>> {
+        self.op.downcast_ref()
+    }
+
+    /// Whether this is a call of the Op with this name.
+    #[inline]
+    pub fn is_call_of(&self, name: &str) -> bool {
+        self.op().is_some_and(|op| op.name == *name)
+    }
+
+    /// What the call itself may do, its arguments aside.
+    #[inline]
+    pub fn effect(&self) -> Effect {
+        self.op().map_or(Effect::UpdateState, |op| op.info().effect)
+    }
+}
+
+#[inline(always)]
+fn is_not_op(callee: &Expr) -> bool {
+    !callee.is::<Op>()
+}
+
+#[inline(always)]
+fn is_opaque(callee: &Expr) -> bool {
+    callee.is::<OpaqueExpr>()
+}
+
+#[inline(always)]
+fn is_not_empty(types: &Array<Type>) -> bool {
+    !types.is_empty()
+}
+
+fn check_call(call: &Call) -> Result<()> {
+    let Some(op) = call.op() else { return Ok(()) };
+    if let Some(arity) = op.info().arity {
+        let (name, found): (&Str, usize) = (&op.name, call.args.len());
+        let plural: &str = if arity == 1 { "" } else { "s" };
+        ensure!(found == arity, "{name} takes {arity} argument{plural}, but has {found}");
+    }
+    if let ("prim.if_then_else", [condition, a, b]) = (&*op.name, &*call.args) {
+        check_condition(condition)?;
+        ensure!(a.dtype() == b.dtype(), "the arms are {} and {}", a.dtype(), b.dtype());
+        if !is_not_primitive(&a.ty) {
+            check_type(call, a.dtype())?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,37 @@
+//! What every TVM dialect shares: locations, types, expressions, statements and modules.
+//!
+//! A base type has two names: `Stmt` is the handle, and `StmtNode` the struct with its fields.
+
+mod call;
+mod constant;
+mod expr;
+mod location;
+mod module;
+mod op;
+mod sequence;
+mod stmt;
+mod tensor;
+mod types;
+
+pub use call::{Attrs, AttrsNode, Call, DictAttrs};
+pub use constant::{Constant, DataTypeImm, FloatImm, GenericConst, IntImm, StringImm};
+pub use expr::{
+    Expr, ExprNode, LambdaExpr, OpaqueExpr, PrimExpr, Range, StagingExpr, Tuple, TupleGetItem, Var,
+    VarNode,
+};
+pub use location::{CallSiteLoc, Location, LocationNode, SourceLoc, SourceName, UnknownLoc};
+pub use module::{BaseFunc, BaseFuncNode, EnvFunc, GlobalInfo, GlobalVar, IRModule};
+pub use op::{ArgumentInfo, Effect, Op, OpInfo};
+pub use sequence::SeqStmt;
+pub use stmt::{
+    AssertStmt, Bind, Break, Continue, Evaluate, For, ForKind, If, RegionStmt, Return, Stmt,
+    StmtNode, While, rewrite_binding,
+};
+pub use tensor::{Tensor, TensorLoad, TensorRegion, TensorStore};
+pub use types::{
+    AnyType, FuncType, MemoryScope, MissingType, NoneType, OpaqueType, PrimType, PtrType,
+    StringType, TensorRegionType, TupleType, Type, TypeNode,
+};
+
+pub(crate) use constant::integer_range;
+pub(crate) use expr::{check_condition, check_type};

@@ -1,0 +1,102 @@
+//! Named operators, and what is known about them.
+
+use std::sync::OnceLock;
+
+use ir_core::{Behaviors, Ref, Str, ir_node};
+
+use super::Expr;
+
+/// What a call may do besides giving a value, from the weakest to the strongest claim on its place.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Effect {
+    /// It returns its argument, with a hint attached.
+    Annotation,
+    /// Its value depends on its arguments alone.
+    Pure,
+    /// It reads memory or other state.
+    ReadState,
+    /// It may do anything. An Op that was never registered has this effect.
+    UpdateState,
+    /// It is a special argument of another call.
+    SpecialCallArg,
+    /// It tells the compiler something, and must not be removed.
+    EmbedInfo,
+    /// It transfers control.
+    ControlJump,
+}
+
+/// What is known about an [`Op`]. Register it under the Op's name:
+///
+/// ```
+/// use ir_dialects::ir::{Effect, Op, OpInfo};
+///
+/// ir_core::register!(name "demo.cube" as OpInfo = &OpInfo::new(Effect::Pure).with_arity(1));
+///
+/// assert_eq!(Op::named("demo.cube").info().effect, Effect::Pure);
+/// assert_eq!(Op::named("demo.other").info().effect, Effect::UpdateState);
+/// ```
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct OpInfo {
+    /// What a call may do.
+    pub effect: Effect,
+    /// The number of arguments, where a check should insist on it.
+    pub arity: Option<usize>,
+    /// Whether a call gives a fact to what follows it.
+    pub affects_later: bool,
+}
+
+impl OpInfo {
+    /// An Op with this effect and any number of arguments.
+    pub const fn new(effect: Effect) -> OpInfo {
+        OpInfo { effect, arity: None, affects_later: false }
+    }
+
+    /// Insists on this number of arguments.
+    #[must_use]
+    pub const fn with_arity(self, arity: usize) -> OpInfo {
+        OpInfo { arity: Some(arity), ..self }
+    }
+
+    /// Says that a call gives a fact to what follows it, so that no traversal with facts skips it.
+    #[must_use]
+    pub const fn affecting_later(self) -> OpInfo {
+        OpInfo { affects_later: true, ..self }
+    }
+}
+
+/// An operator that a call or a region names. There is one object for each name, and any name is
+/// allowed.
+#[ir_node(key = "ir.Op", parent = Expr, equality = singleton, interned, bare, visit = [])]
+pub struct Op {
+    /// The name, such as `prim.exp`.
+    pub name: Str,
+    #[ir(skip)]
+    info: OnceLock<OpInfo>,
+}
+
+impl Op {
+    /// The Op with this name.
+    pub fn named(name: &str) -> Ref<Op> {
+        Op::new(name.into())
+    }
+
+    /// What was registered for this Op; without that, nothing is assumed of it.
+    #[inline]
+    pub fn info(&self) -> &OpInfo {
+        self.info.get_or_init(|| {
+            let registered: Option<&OpInfo> = Behaviors::<OpInfo>::get().named(&self.name);
+            registered.copied().unwrap_or(OpInfo::new(Effect::UpdateState))
+        })
+    }
+}
+
+/// The description of an argument of an Op, as TVM keeps it.
+#[ir_node(key = "ir.ArgumentInfo")]
+pub struct ArgumentInfo {
+    /// The argument's name.
+    pub name: Str,
+    /// What it means.
+    pub doc: Str,
+}

@@ -1,0 +1,42 @@
+//! The IR of Apache TVM's TIRx and S-TIR, declared with [`ir_core::ir_node`].
+//!
+//! Each module builds on those before it: [`ir`], [`prim`], [`sym`], [`tirx`], [`s_tir`].
+//!
+//! ```
+//! use ir_core::{DType, Order, Ref, map, structural_equal};
+//! use ir_dialects::ir::PrimExpr;
+//! use ir_dialects::prim::Mul;
+//!
+//! let x = PrimExpr::var("x", DType::INT32);
+//! let mut index = &x * 2 + 1;
+//! map(&mut index, Order::Post, |product: &Ref<Mul>| {
+//!     (product.b.as_int() == Some(2)).then(|| &product.a + &product.a)
+//! })?;
+//! assert!(structural_equal(&index, &(&x + &x + 1)));
+//! # Ok::<(), ir_core::Error>(())
+//! ```
+#![forbid(unsafe_code)]
+
+/// Returns an error with the message unless the condition holds.
+macro_rules! ensure {
+    ($condition:expr, $($message:tt)+) => {
+        match $condition {
+            true => {}
+            false => return Err(ir_core::Error::new(format_args!($($message)+))),
+        }
+    };
+}
+
+/// Registers what is known about each of a list of Ops.
+macro_rules! ops {
+    ($($info:expr => [$($name:literal),+ $(,)?]),+ $(,)?) => {$($(
+        ir_core::register!(name $name as crate::ir::OpInfo = &$info);
+    )+)+};
+}
+
+pub mod ir;
+pub mod prim;
+pub mod s_tir;
+pub mod sym;
+pub mod target;
+pub mod tirx;

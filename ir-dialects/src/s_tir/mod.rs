@@ -1,0 +1,10 @@
+//! Schedulable blocks.
+
+mod block;
+mod layers;
+
+pub use block::{IterType, IterVar, MatchBufferRegion, SBlock, SBlockRealize};
+pub use layers::{
+    StmtExprMutator, StmtExprVisitor, mutate_block, mutate_block_realize, visit_block,
+    visit_block_realize,
+};

@@ -1,0 +1,19 @@
+//! Low-level tensor programs: functions, tensor types, layouts and the Ops of the hardware.
+
+mod attrs;
+mod function;
+mod layers;
+mod layout;
+mod ops;
+mod scope_id;
+mod types;
+
+pub use attrs::{
+    AttrStmt, CallFFIKernelAttr, ScopeAttrs, TCGen05InstrDescriptorAttrs,
+    TCGen05InstrDescriptorBlockScaledAttrs, TensorMapEncodeTiledAttr, ThreadScope, TrnAttrs,
+};
+pub use function::{Function, functions};
+pub use layers::{StmtExprMutator, StmtExprVisitor};
+pub use layout::{Axis, ComposeLayout, IndexMap, Iter, Layout, LayoutNode, TileLayout};
+pub use scope_id::{ScopeBinding, ScopeIdDef, ScopeIdDefStmt};
+pub use types::{BufferType, TensorMapType, TensorType};

@@ -1,0 +1,1 @@
+//! Tests against the conformance corpus: `cargo test -p ir-tests --test corpus`.

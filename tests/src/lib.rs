@@ -1,0 +1,7 @@
+//! What the tests share.
+#![forbid(unsafe_code)]
+
+pub mod corpus;
+
+// A crate that no code names is not linked, and its nodes would be unknown.
+use {ir_dialects as _, ir_passes as _};
