@@ -111,8 +111,9 @@ impl Engine {
 
     /// Takes in that `var` equals the simplified `value`.
     pub(crate) fn learn_binding(&mut self, var: Term, value: Term) {
-        let Node { size, depth, .. } = *self.terms.node(value);
-        if size <= MAX_INLINED_SIZE && depth < MAX_DEPTH && !self.terms.mentions(value, var) {
+        let Node { size, depth, defines, .. } = *self.terms.node(value);
+        let can_be_copied: bool = size <= MAX_INLINED_SIZE && depth < MAX_DEPTH && !defines;
+        if can_be_copied && !self.terms.mentions(value, var) {
             self.facts.bound |= self.terms.node(var).unknowns;
             self.facts.update(var, |stated| stated.binding = Some(value));
         } else if self.terms.dtype(var).is_scalar_integer() {

@@ -45,6 +45,8 @@ pub(crate) struct Node {
     pub partial: bool,
     /// Whether a part of it is hidden, and so may mention any variable.
     pub hides: bool,
+    /// Whether it holds a `let`, which a copy would define a second time.
+    pub defines: bool,
     pub depth: u16,
     /// Occurrences of nodes, saturating.
     pub size: u32,
@@ -277,6 +279,7 @@ impl Terms {
             effect: own,
             partial: self.can_fail(op, dtype, args),
             hides: false,
+            defines: op == Op::Let,
             depth: 1,
             size: 1,
             divisions: op.is_division().into(),
@@ -297,6 +300,7 @@ impl Terms {
             node.effect = node.effect.max(arg.effect);
             node.partial |= arg.partial;
             node.hides |= arg.hides;
+            node.defines |= arg.defines;
             node.depth = node.depth.max(arg.depth.saturating_add(1));
             node.size = node.size.saturating_add(arg.size);
             node.divisions = node.divisions.saturating_add(arg.divisions);

@@ -176,8 +176,15 @@ impl Engine {
                     chosen
                 }
             }
-            _ if effect == Effect::Writes || op == Op::Opaque && !dtype.is_discrete() => {
-                self.map_args(term, Engine::simplest)
+            Op::Opaque => {
+                let rebuilt: Term = self.map_args(term, Engine::simplest);
+                let canonical: Option<Term> =
+                    (dtype.is_discrete() && effect != Effect::Writes).then(|| self.canonical(rebuilt));
+                canonical.filter(|&known| self.terms.op(known) == Op::Int).unwrap_or(rebuilt)
+            }
+            _ if effect == Effect::Writes => {
+                let rebuilt: Term = self.map_args(term, Engine::simplest);
+                self.without_neutral_operand(rebuilt).unwrap_or(rebuilt)
             }
             _ if dtype.kind() == Kind::Float && dtype.lanes() == 1 => {
                 let rebuilt: Term = self.map_args(term, Engine::simplest);
@@ -188,6 +195,20 @@ impl Engine {
                 if rebuilt == term { term } else { self.shorter_than(rebuilt).unwrap_or(rebuilt) }
             }),
         }
+    }
+
+    /// The other operand of an operator whose literal operand changes nothing.
+    fn without_neutral_operand(&self, term: Term) -> Option<Term> {
+        let Node { op, args: [a, b, _], .. } = *self.terms.node(term);
+        let neutral: Option<i128> = Some(match op {
+            Op::Add | Op::Sub | Op::Or | Op::BitOr | Op::BitXor | Op::Shl | Op::Shr => 0,
+            Op::Mul | Op::Div | Op::FloorDiv | Op::And => 1,
+            _ => return None,
+        });
+        if self.terms.as_int(b) == neutral {
+            return Some(a);
+        }
+        (op.is_commutative() && self.terms.as_int(a) == neutral).then_some(b)
     }
 
     /// The presented canonical form of `term` if it is better, `term` if they are on a par and
