@@ -1,1 +1,3 @@
 //! Tests that need nothing outside the repository.
+
+mod analyzer;

@@ -1,0 +1,248 @@
+//! From expressions to terms.
+
+use std::sync::LazyLock;
+
+use ir_arith::{Dtype, Effect, Op, Term, Terms};
+use ir_core::{Behaviors, Order, Ref, Walk, walk, with_stack};
+use smallvec::SmallVec;
+
+use super::{ByStructure, CALLED_OPERATORS, Head, Originals, Translator, Visited, operator_of};
+use crate::ir::{
+    self, Call, DataTypeImm, Expr, FloatImm, IntImm, OpInfo, PrimExpr, StringImm, TensorLoad,
+    VarNode,
+};
+use crate::prim::{BitwiseNot, Broadcast, Cast, Let, Not, Ramp, Select, Shuffle};
+
+/// A query this small cannot take long, however much of it is shared.
+const SMALL_QUERY: usize = 128;
+/// A hidden expression with more parts than this is not searched for effects.
+const LARGEST_SEARCHED: usize = 256;
+
+type Operands = SmallVec<[Term; 6]>;
+
+/// An expression, as far as the analyzer looks into it.
+enum Shape<'a> {
+    Constant,
+    Variable,
+    Operator(Op, [Option<&'a Expr>; 3]),
+    Load(&'a Ref<TensorLoad>),
+    Call(&'a Ref<Call>),
+    Shuffle(&'a Ref<Shuffle>),
+    Hidden,
+}
+
+#[inline(always)]
+fn shape(expr: &Expr) -> Shape<'_> {
+    if expr.is::<IntImm>() {
+        return Shape::Constant;
+    }
+    let primitive: Option<&PrimExpr> = expr.cast_ref();
+    if let Some((op, a, b)) = primitive.and_then(PrimExpr::as_binary) {
+        return Shape::Operator(operator_of(op), [Some(a), Some(b), None]);
+    }
+    if expr.is::<VarNode>() {
+        return Shape::Variable;
+    }
+    match primitive {
+        Some(primitive) => rarer_shape(primitive),
+        None if expr.is::<StringImm>() || expr.is::<DataTypeImm>() => Shape::Constant,
+        None => Shape::Hidden,
+    }
+}
+
+fn rarer_shape(expr: &Expr) -> Shape<'_> {
+    if let Some(load) = expr.downcast_ref::<TensorLoad>() {
+        Shape::Load(load)
+    } else if expr.is::<FloatImm>() {
+        Shape::Constant
+    } else if let Some(call) = expr.downcast_ref::<Call>() {
+        let is_plain: bool = call.op().is_some() && call.attrs.is_none() && call.ty_args.is_empty();
+        if is_plain { Shape::Call(call) } else { Shape::Hidden }
+    } else if let Some(node) = expr.downcast_ref::<Cast>() {
+        Shape::Operator(Op::Cast, [Some(&node.value), None, None])
+    } else if let Some(node) = expr.downcast_ref::<Select>() {
+        let operands: [&Expr; 3] = [&node.condition, &node.true_value, &node.false_value];
+        Shape::Operator(Op::Select, operands.map(Some))
+    } else if let Some(node) = expr.downcast_ref::<Not>() {
+        Shape::Operator(Op::Not, [Some(&node.a), None, None])
+    } else if let Some(node) = expr.downcast_ref::<BitwiseNot>() {
+        Shape::Operator(Op::BitNot, [Some(&node.a), None, None])
+    } else if let Some(node) = expr.downcast_ref::<Ramp>() {
+        Shape::Operator(Op::Ramp, [Some(&node.base), Some(&node.stride), Some(&node.lanes)])
+    } else if let Some(node) = expr.downcast_ref::<Broadcast>() {
+        Shape::Operator(Op::Broadcast, [Some(&node.value), Some(&node.lanes), None])
+    } else if let Some(node) = expr.downcast_ref::<Shuffle>() {
+        Shape::Shuffle(node)
+    } else if let Some(node) = expr.downcast_ref::<Let>()
+        && node.var.dtype() == node.value.dtype()
+        && node.dtype() == node.body.dtype()
+    {
+        Shape::Operator(Op::Let, [Some(node.var.upcast_ref()), Some(&node.value), Some(&node.body)])
+    } else {
+        Shape::Hidden
+    }
+}
+
+/// Whether the operands of `expr` become terms of their own.
+pub(in crate::sym) fn is_transparent(expr: &Expr) -> bool {
+    !matches!(shape(expr), Shape::Hidden)
+}
+
+fn engine_effect(effect: ir::Effect) -> Effect {
+    match effect {
+        ir::Effect::Annotation | ir::Effect::Pure => Effect::Pure,
+        ir::Effect::ReadState => Effect::Reads,
+        _ => Effect::Writes,
+    }
+}
+
+/// What a hidden expression may do: anything, unless each node in it says otherwise.
+fn hidden_effect(hidden: &Expr) -> Effect {
+    static DECLARED: LazyLock<&Behaviors<OpInfo>> = LazyLock::new(Behaviors::get);
+    let own = |expr: &Expr| match shape(expr) {
+        Shape::Load(_) => Effect::Reads,
+        Shape::Call(call) => engine_effect(call.effect()),
+        Shape::Hidden => {
+            DECLARED.of_node(expr).map_or(Effect::Writes, |info| engine_effect(info.effect))
+        }
+        _ => Effect::Pure,
+    };
+    let (mut effect, mut parts): (Effect, usize) = (own(hidden), 0);
+    if effect == Effect::Writes {
+        return effect;
+    }
+    let searched: bool = walk(hidden, Order::Pre, |expr: &Expr| {
+        parts += 1;
+        effect = if parts > LARGEST_SEARCHED { Effect::Writes } else { effect.max(own(expr)) };
+        if effect == Effect::Writes { Walk::Skip } else { Walk::Advance }
+    })
+    .is_ok();
+    if searched { effect } else { Effect::Writes }
+}
+
+impl Translator {
+    /// The term for `expr`.
+    pub(in crate::sym) fn lower<'a>(
+        &mut self,
+        terms: &mut Terms,
+        originals: &mut Originals<'a>,
+        expr: &'a Expr,
+    ) -> Term {
+        Lowering { translator: self, terms, originals }.term(expr, Place::default())
+    }
+}
+
+/// Where an expression stands.
+#[derive(Clone, Copy, Default)]
+struct Place {
+    is_argument: bool,
+    in_shared_array: bool,
+}
+
+struct Lowering<'q, 'a> {
+    translator: &'q mut Translator,
+    terms: &'q mut Terms,
+    originals: &'q mut Originals<'a>,
+}
+
+impl<'a> Lowering<'_, 'a> {
+    fn term(&mut self, expr: &'a Expr, place: Place) -> Term {
+        let first: usize = self.originals.visited.len();
+        let term: Term = match shape(expr) {
+            Shape::Constant => self.constant(expr),
+            Shape::Variable => self.translator.variable(self.terms, expr),
+            shape if first > SMALL_QUERY && (place.in_shared_array || !expr.is_unique()) => {
+                let key: usize = expr.address() | usize::from(place.is_argument);
+                self.originals.shared.get(&key).copied().unwrap_or_else(|| {
+                    let term: Term = with_stack(|| self.compound(expr, shape, place));
+                    self.originals.shared.insert(key, term);
+                    term
+                })
+            }
+            shape => with_stack(|| self.compound(expr, shape, place)),
+        };
+        self.originals.visited.push(Visited { expr, term, first: first as u32 });
+        term
+    }
+
+    fn constant(&mut self, expr: &Expr) -> Term {
+        let dtype: Dtype = self.translator.engine_dtype(expr.dtype());
+        let literal: Option<Term> = match expr.downcast_ref::<IntImm>() {
+            Some(int) => int.value.to_i128().and_then(|value| self.terms.int(dtype, value)),
+            None => {
+                expr.downcast_ref::<FloatImm>().and_then(|it| self.terms.float(dtype, it.value))
+            }
+        };
+        literal.unwrap_or_else(|| {
+            self.opaque(Head::Whole(ByStructure(expr.clone())), dtype, &[], Effect::Pure)
+        })
+    }
+
+    fn compound(&mut self, expr: &'a Expr, shape: Shape<'a>, place: Place) -> Term {
+        let dtype: Dtype = self.translator.engine_dtype(expr.dtype());
+        let mut args: Operands = Operands::new();
+        match shape {
+            Shape::Operator(op, operands) => {
+                for operand in operands.into_iter().flatten() {
+                    args.push(self.term(operand, Place::default()));
+                }
+                // The engine reads the number of lanes from the type.
+                let used: usize = args.len() - usize::from(matches!(op, Op::Ramp | Op::Broadcast));
+                let known: Option<Term> = self.terms.apply(op, dtype, &args[..used]);
+                known.unwrap_or_else(|| self.opaque(Head::Operator(op), dtype, &args, Effect::Pure))
+            }
+            Shape::Load(load) => {
+                args.push(self.term(&load.source, Place::default()));
+                self.indices(&load.indices, &mut args);
+                self.opaque(
+                    Head::Load { is_argument: place.is_argument },
+                    dtype,
+                    &args,
+                    Effect::Reads,
+                )
+            }
+            Shape::Shuffle(shuffle) => {
+                self.indices(&shuffle.vectors, &mut args);
+                self.indices(&shuffle.indices, &mut args);
+                let head: Head = Head::Shuffle { vectors: shuffle.vectors.len() };
+                self.opaque(head, dtype, &args, Effect::Pure)
+            }
+            Shape::Call(call) => self.call(call, dtype),
+            _ => self.hidden(expr, dtype),
+        }
+    }
+
+    fn indices(&mut self, indices: &'a ir_core::Array<PrimExpr>, args: &mut Operands) {
+        let place: Place =
+            Place { is_argument: false, in_shared_array: !indices.as_value().is_unique() };
+        for index in indices {
+            args.push(self.term(index, place));
+        }
+    }
+
+    fn call(&mut self, call: &'a Ref<Call>, dtype: Dtype) -> Term {
+        let op: Option<Op> =
+            CALLED_OPERATORS.iter().find(|known| call.is_call_of(known.0)).map(|known| known.1);
+        let place: Place =
+            Place { is_argument: op.is_none(), in_shared_array: !call.args.as_value().is_unique() };
+        let args: Operands = call.args.iter().map(|arg| self.term(arg, place)).collect();
+        op.and_then(|op| self.terms.apply(op, dtype, &args)).unwrap_or_else(|| {
+            self.opaque(Head::Call(call.op.clone()), dtype, &args, engine_effect(call.effect()))
+        })
+    }
+
+    fn hidden(&mut self, expr: &Expr, dtype: Dtype) -> Term {
+        let effect: Effect = hidden_effect(expr);
+        let head: u64 = if effect == Effect::Writes {
+            self.translator.unique_terms += 1;
+            !self.translator.unique_terms
+        } else {
+            self.translator.number_of(Head::Whole(ByStructure(expr.clone())))
+        };
+        self.terms.hidden(head, dtype, effect)
+    }
+
+    fn opaque(&mut self, head: Head, dtype: Dtype, args: &[Term], effect: Effect) -> Term {
+        self.terms.opaque(self.translator.number_of(head), dtype, args, effect)
+    }
+}

@@ -1,0 +1,175 @@
+//! Between expressions and the engine's terms.
+//!
+//! A node that the engine has arithmetic for becomes that operator. Any other built-in node, an
+//! ill-typed one too, becomes an uninterpreted function of its operands. The rest is hidden: one
+//! unknown value, which comes back as the object that it was.
+
+mod lower;
+mod raise;
+
+use std::hash::{Hash, Hasher};
+
+use ir_arith::{Dtype, Kind, Op, Term, Terms};
+use ir_core::{DType, DTypeKind, NodeType, structural_equal, structural_hash};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+pub(super) use self::lower::is_transparent;
+use crate::ir::Expr;
+use crate::prim::{self, BinaryOp};
+
+macro_rules! operators {
+    ($($binary:ident $binary_op:ident),*; $($other:ident $other_op:ident),*) => {
+        fn operator_of(op: BinaryOp) -> Op {
+            match op {
+                $(BinaryOp::$binary => Op::$binary_op,)*
+            }
+        }
+
+        /// The node whose fields, after the location and the type, are the operands of `op`.
+        fn node_type_of(op: Op) -> Option<&'static NodeType> {
+            match op {
+                $(Op::$binary_op => Some(NodeType::of::<prim::$binary>()),)*
+                $(Op::$other_op => Some(NodeType::of::<prim::$other>()),)*
+                _ => None,
+            }
+        }
+    };
+}
+
+operators! {
+    Add Add, Sub Sub, Mul Mul, Div Div, Mod Mod, FloorDiv FloorDiv, FloorMod FloorMod, Min Min,
+    Max Max, EQ Eq, NE Ne, LT Lt, LE Le, GT Gt, GE Ge, And And, Or Or, BitwiseAnd BitAnd,
+    BitwiseOr BitOr, BitwiseXor BitXor, LShift Shl, RShift Shr;
+    Not Not, BitwiseNot BitNot, Cast Cast, Select Select, Let Let, Ramp Ramp, Broadcast Broadcast
+}
+
+const CALLED_OPERATORS: [(&str, Op); 2] =
+    [("prim.if_then_else", Op::IfThenElse), ("prim.likely", Op::Likely)];
+
+/// What an uninterpreted function stands for.
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Head {
+    /// Its operands are the tensor and the indices. A call may take a load as a place in memory, so
+    /// an argument is kept apart from the value, which facts could replace.
+    Load {
+        is_argument: bool,
+    },
+    /// An operator on types that the engine has no arithmetic for.
+    Operator(Op),
+    Shuffle {
+        vectors: usize,
+    },
+    Call(Expr),
+    /// An expression without operands, equal to those of its structure.
+    Whole(ByStructure),
+}
+
+#[derive(Clone)]
+struct ByStructure(Expr);
+
+impl PartialEq for ByStructure {
+    fn eq(&self, other: &Self) -> bool {
+        structural_equal(&self.0, &other.0)
+    }
+}
+
+impl Eq for ByStructure {}
+
+impl Hash for ByStructure {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write_u64(structural_hash(&self.0));
+    }
+}
+
+/// One expression of a query, after its operands.
+struct Visited<'a> {
+    expr: &'a Expr,
+    term: Term,
+    /// The position of the first entry beneath it; its own if there is none.
+    first: u32,
+}
+
+/// The expressions of one query with their terms, so that its answer can reuse the objects.
+#[derive(Default)]
+pub(super) struct Originals<'a> {
+    visited: SmallVec<[Visited<'a>; 32]>,
+    /// By address.
+    shared: FxHashMap<usize, Term>,
+}
+
+/// What lasts from one query to the next.
+#[derive(Default)]
+pub(super) struct Translator {
+    /// By address; `exprs` keeps each variable alive.
+    variables: FxHashMap<usize, Term>,
+    heads: Vec<Head>,
+    head_numbers: FxHashMap<Head, u64>,
+    /// How many hidden terms equal no other. Their heads count down from the greatest.
+    unique_terms: u64,
+    /// The dtypes that the engine knows only by their position here.
+    foreign_dtypes: Vec<DType>,
+    /// By term: each variable, and what has been built.
+    exprs: Vec<Option<Expr>>,
+    /// By term: where the running query may have visited it.
+    positions: Vec<u32>,
+}
+
+impl Translator {
+    fn engine_dtype(&mut self, dtype: DType) -> Dtype {
+        let kind: Kind = match dtype.kind() {
+            _ if dtype == DType::INT32 => return Dtype::INT32,
+            _ if dtype.is_scalable() => Kind::Other,
+            DTypeKind::Int => Kind::Int,
+            DTypeKind::UInt => Kind::Uint,
+            DTypeKind::Float => Kind::Float,
+            DTypeKind::Bool if dtype.element() == DType::BOOL => Kind::Bool,
+            _ => Kind::Other,
+        };
+        Dtype::new(kind, dtype.bits().into(), dtype.lanes()).unwrap_or_else(|| {
+            let known: Option<usize> = self.foreign_dtypes.iter().position(|known| *known == dtype);
+            Dtype::other(known.unwrap_or_else(|| {
+                self.foreign_dtypes.push(dtype);
+                self.foreign_dtypes.len() - 1
+            }) as u16)
+        })
+    }
+
+    fn ir_dtype(&self, dtype: Dtype) -> Option<DType> {
+        let element = |kind: DTypeKind| DType::new(kind, dtype.bits() as u8);
+        match dtype.kind() {
+            _ if dtype == Dtype::INT32 => return Some(DType::INT32),
+            Kind::Int => element(DTypeKind::Int)?,
+            Kind::Uint => element(DTypeKind::UInt)?,
+            Kind::Float => element(DTypeKind::Float)?,
+            Kind::Bool => DType::BOOL,
+            Kind::Other => return self.foreign_dtypes.get(usize::from(dtype.bits())).copied(),
+        }
+        .with_lanes(dtype.lanes())
+    }
+
+    fn number_of(&mut self, head: Head) -> u64 {
+        *self.head_numbers.entry(head).or_insert_with_key(|head| {
+            self.heads.push(head.clone());
+            self.heads.len() as u64 - 1
+        })
+    }
+
+    fn remember(&mut self, term: Term, expr: Expr) {
+        if self.exprs.len() <= term.index() {
+            self.exprs.resize(term.index() + 64, None);
+        }
+        self.exprs[term.index()] = Some(expr);
+    }
+
+    /// The term of the variable `var`.
+    pub(super) fn variable(&mut self, terms: &mut Terms, var: &Expr) -> Term {
+        if let Some(&term) = self.variables.get(&var.address()) {
+            return term;
+        }
+        let term: Term = terms.var(self.engine_dtype(var.dtype()));
+        self.variables.insert(var.address(), term);
+        self.remember(term, var.clone());
+        term
+    }
+}
