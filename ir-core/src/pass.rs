@@ -1,6 +1,7 @@
 //! Passes: named rewrites of a whole program.
 
-use crate::{Result, Value};
+use crate::reflect::near_name;
+use crate::{Behaviors, Error, Result, Value};
 
 /// A rewrite of a whole program. Register it to let tools find it by name:
 ///
@@ -37,6 +38,22 @@ pub trait Pass: Sync {
     /// module. A pass manager may then use several threads.
     fn is_per_function(&self) -> bool {
         false
+    }
+}
+
+impl dyn Pass {
+    /// The pass that was registered as `name`. The error for an unknown name offers others.
+    pub fn find(name: &str) -> Result<&'static dyn Pass> {
+        let passes: &Behaviors<dyn Pass> = Behaviors::get();
+        passes.check()?;
+        passes.named(name).ok_or_else(|| {
+            let names: Vec<&str> = passes.all_named().into_iter().map(|(name, _)| name).collect();
+            let hint: String = match near_name(name, names.iter().copied()) {
+                Some(near) => format!("did you mean `{near}`?"),
+                None => format!("the passes are {}", names.join(", ")),
+            };
+            Error::new(format_args!("unknown pass `{}`; {hint}", name.escape_debug()))
+        })
     }
 }
 

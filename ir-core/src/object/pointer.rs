@@ -130,6 +130,16 @@ impl<T> Ref<T> {
         self.header().count.store(IMMORTAL + IMMORTAL / 2, Ordering::Relaxed);
     }
 
+    /// The bytes that this object takes, without the objects that it refers to, a large map's index
+    /// or the allocator's overhead.
+    pub fn shallow_size(&self) -> usize {
+        let this: &Value = self.as_value();
+        let contents: usize = (this.as_items().map(size_of_val))
+            .or_else(|| this.as_str().map(str::len))
+            .unwrap_or(this.node_type().operations.size);
+        size_of::<Header>() + contents + this.as_entries().map_or(0, size_of_val)
+    }
+
     /// A number that no other live object has, for tables keyed by identity.
     #[inline(always)]
     pub fn address(&self) -> usize {

@@ -16,6 +16,7 @@ pub(crate) static STR: Declaration = plain("ffi.String");
 pub(crate) static SCALAR: Declaration = plain("ffi.Scalar");
 
 pub(crate) const SCALAR_OPERATIONS: Operations = Operations {
+    size: size_of::<crate::value::Boxed>(),
     build: |_| Err(Rejected),
     views: |_, _| {},
     check: |_| Ok(()),
@@ -42,6 +43,7 @@ pub(crate) const ARRAY_OPERATIONS: Operations = Operations {
 };
 
 pub(crate) const MAP_OPERATIONS: Operations = Operations {
+    size: size_of::<crate::value::MapBody>(),
     equal: equal_maps,
     hash: hash_map,
     visit: visit_map,

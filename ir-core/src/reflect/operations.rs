@@ -12,6 +12,8 @@ use crate::{Field, Ref, Result, Value, ValueRef};
 /// Each takes values of its exact type only.
 #[derive(Clone, Copy)]
 pub(crate) struct Operations {
+    /// The size of the fields.
+    pub(crate) size: usize,
     pub(crate) build: fn(&mut Arguments<'_>) -> Result<Value, Rejected>,
     pub(crate) views: for<'a> fn(&'a Value, &mut Vec<ValueRef<'a>>),
     pub(crate) check: fn(&Value) -> Result<()>,
@@ -33,6 +35,7 @@ impl Operations {
         let visit: VisitFn = visit_entry::<T, false>;
         let rewrite: RewriteFn = rewrite_entry::<T, false>;
         Operations {
+            size: size_of::<T>(),
             build: |arguments| Ok(Ref::new(T::build(arguments)?).into_value()),
             views: |value, views| {
                 let node: &T = value.expect_node::<T>();

@@ -1,0 +1,36 @@
+//! The table of commands. Each is a module whose struct holds its options and has its help as docs.
+
+mod completions;
+mod opt;
+mod passes;
+mod print;
+mod walk;
+
+use crate::console::Console;
+use crate::failure::Outcome;
+
+macro_rules! commands {
+    ($($module:ident::$command:ident,)*) => {
+        #[derive(clap::Subcommand)]
+        pub(crate) enum Command {
+            $($command($module::$command),)*
+        }
+
+        impl Command {
+            pub(crate) fn run(self, console: &mut Console<'_>) -> Outcome {
+                match self {
+                    $(Command::$command(command) => command.run(console),)*
+                }
+            }
+        }
+    };
+}
+
+// In the order of `--help`.
+commands! {
+    opt::Opt,
+    print::Print,
+    walk::Walk,
+    passes::Passes,
+    completions::Completions,
+}

@@ -1,0 +1,123 @@
+//! `opt`: runs passes, then writes.
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use clap::Args;
+use ir_core::{Result, Value};
+use ir_passes::{PassManager, PassObserver, PassRun};
+
+use crate::console::{Console, Program};
+use crate::failure::{Failure, Outcome, Verdict};
+use crate::format::{self, Format};
+use crate::options::{Destination, SizeLimit};
+
+/// What `--print-after` takes for every pass.
+const ALL: &str = "all";
+
+/// Run passes on a program, then write it
+#[derive(Args)]
+#[command(after_help = "Examples:
+  irkit opt kernel.ir -p simplify,remove-no-op
+  irkit opt kernel.json -p convert-ssa,remove-no-op -o out.json
+
+The command `passes` lists the passes.")]
+pub(crate) struct Opt {
+    /// The program
+    file: PathBuf,
+    /// The passes to run, in order
+    #[arg(short, long, value_name = "PASS,...", value_delimiter = ',')]
+    passes: Vec<String>,
+    #[command(flatten)]
+    destination: Destination,
+    /// Work on this many of a module's functions at once; 0 is one for each core
+    #[arg(short, long, value_name = "N", default_value_t = 1)]
+    jobs: usize,
+    /// Show how long loading, each pass and saving took
+    #[arg(long)]
+    time_passes: bool,
+    /// Show the program after each of these passes, or after `all`
+    #[arg(long, value_name = "PASS,...", value_delimiter = ',')]
+    print_after: Vec<String>,
+    #[command(flatten)]
+    limit: SizeLimit,
+}
+
+impl Opt {
+    pub(crate) fn run(self, console: &mut Console<'_>) -> Outcome {
+        let manager: PassManager = self.manager()?;
+        let start: Instant = Instant::now();
+        let mut program: Program = console.load(&self.file)?;
+        let load_time: Duration = start.elapsed();
+
+        let mut watch: Watch<'_, '_> = Watch { options: &self, console, found: false };
+        let runs: Vec<PassRun> = match manager.run_observed(&mut program.root, &mut watch) {
+            Ok(runs) => runs,
+            Err(error) if watch.found => return Err(Failure::finding(error)),
+            Err(error) => return Err(error.context(&program.name).into()),
+        };
+
+        let start: Instant = Instant::now();
+        self.destination.save(console, &program.root, program.format)?;
+        if self.time_passes {
+            show_times(console, load_time, &runs, start.elapsed());
+        }
+        Ok(Verdict::Yes)
+    }
+
+    fn manager(&self) -> Result<PassManager, Failure> {
+        let mut manager: PassManager =
+            PassManager::new().with_context(self.limit.context()).with_threads(self.jobs);
+        for name in names(&self.passes) {
+            manager = manager.with_pass(name)?;
+        }
+        let runs = |name: &str| name == ALL || names(&self.passes).any(|pass| pass == name);
+        match names(&self.print_after).find(|name| !runs(name)) {
+            Some(name) => Err(Failure::new(format_args!(
+                "--print-after names `{}`, which is not among the passes of -p",
+                name.escape_debug()
+            ))),
+            None => Ok(manager),
+        }
+    }
+}
+
+/// The names in a list that may have spaces after its commas, or be empty.
+fn names(list: &[String]) -> impl Iterator<Item = &str> {
+    list.iter().map(|name| name.trim()).filter(|name| !name.is_empty())
+}
+
+/// Does what the options ask for around each pass.
+struct Watch<'a, 'c> {
+    options: &'a Opt,
+    console: &'a mut Console<'c>,
+    /// Whether the error that ends the run is a finding about a pass.
+    found: bool,
+}
+
+impl PassObserver for Watch<'_, '_> {
+    fn after(&mut self, run: &PassRun, root: &Value) -> Result<()> {
+        if names(&self.options.print_after).any(|name| name == ALL || name == run.name) {
+            let text: String =
+                format::write(root, Format::Text, self.options.destination.locations)?;
+            let unchanged: &str = if run.changed { "" } else { " (unchanged)" };
+            self.console.note(format_args!("# after {}{unchanged}\n{}", run.name, text.trim_end()));
+        }
+        Ok(())
+    }
+}
+
+fn show_times(console: &mut Console<'_>, load: Duration, runs: &[PassRun], save: Duration) {
+    let total: Duration = load + save + runs.iter().map(|run| run.time).sum::<Duration>();
+    let mut row = |time: Duration, name: &str, remark: &str| {
+        let share: f64 = 100.0 * time.div_duration_f64(total.max(Duration::from_nanos(1)));
+        let milliseconds: f64 = 1e3 * time.as_secs_f64();
+        console.note(format_args!("{milliseconds:>10.3} ms {share:>5.1}%  {name}{remark}"));
+    };
+    row(load, "(load)", "");
+    for run in runs {
+        row(run.time, &run.name, if run.changed { "" } else { " (unchanged)" });
+    }
+    row(save, "(save)", "");
+    row(total, "(total)", "");
+}

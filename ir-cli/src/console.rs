@@ -1,0 +1,173 @@
+//! Everything that a command reads and writes.
+
+use std::fmt::{self, Display};
+use std::io::{self, BufWriter, IsTerminal, Read, Write};
+use std::path::{Path, PathBuf};
+
+use clap::builder::StyledStr;
+use ir_core::{Error, Value};
+
+use crate::Tool;
+use crate::failure::Failure;
+use crate::format::{self, Format, Parsed};
+use crate::replace::replace_file;
+
+const OUTPUT_BUFFER: usize = 64 << 10;
+
+/// A program that was loaded.
+pub(crate) struct Program {
+    pub(crate) root: Value,
+    /// The format that it came in.
+    pub(crate) format: Format,
+    /// What messages call its file.
+    pub(crate) name: String,
+    never_freed: bool,
+}
+
+impl Drop for Program {
+    fn drop(&mut self) {
+        // The process is about to end, and the system frees a large tree far more quickly.
+        if self.never_freed {
+            std::mem::forget(self.root.clone());
+        }
+    }
+}
+
+/// The streams and files of one command.
+pub(crate) struct Console<'a> {
+    pub(crate) tool: Tool,
+    /// None once it has been read.
+    input: Option<&'a mut dyn Read>,
+    /// None once the reader has gone away. The command goes on, so that its exit code stays true.
+    output: Option<BufWriter<&'a mut dyn Write>>,
+    messages: &'a mut dyn Write,
+    /// Where relative paths start.
+    folder: PathBuf,
+    /// Whether the streams are those of the process, which ends with the command.
+    is_process: bool,
+}
+
+impl<'a> Console<'a> {
+    pub(crate) fn new(
+        tool: Tool,
+        input: &'a mut dyn Read,
+        output: &'a mut dyn Write,
+        messages: &'a mut dyn Write,
+    ) -> Console<'a> {
+        Console {
+            tool,
+            input: Some(input),
+            output: Some(BufWriter::with_capacity(OUTPUT_BUFFER, output)),
+            messages,
+            folder: PathBuf::new(),
+            is_process: false,
+        }
+    }
+
+    pub(crate) fn of_process(self) -> Console<'a> {
+        Console { is_process: true, ..self }
+    }
+
+    /// The bytes of a file, or of standard input for `-`.
+    pub(crate) fn read(&mut self, path: &Path) -> Result<Vec<u8>, Failure> {
+        let bytes: io::Result<Vec<u8>> = if path == "-" {
+            let twice = || Failure::new("`-` is given twice, and standard input is read only once");
+            let mut bytes: Vec<u8> = Vec::new();
+            self.input.take().ok_or_else(twice)?.read_to_end(&mut bytes).map(|_| bytes)
+        } else {
+            std::fs::read(self.folder.join(path))
+        };
+        bytes.map_err(|error| cannot("read", &name_of(path), &error))
+    }
+
+    /// The program in a file of any format. Warnings about it go to standard error.
+    pub(crate) fn load(&mut self, path: &Path) -> Result<Program, Failure> {
+        let name: String = name_of(path);
+        let Parsed { root, format, warnings } = format::read(&name, &self.read(path)?)?;
+        warnings.iter().for_each(|warning| self.warn(format_args!("{name}: {warning}")));
+        Ok(Program { root, format, name, never_freed: self.is_process })
+    }
+
+    /// Writes to standard output, as `write!` and `writeln!` do.
+    pub(crate) fn write_fmt(&mut self, text: fmt::Arguments<'_>) -> Result<(), Failure> {
+        self.with_output(|output| output.write_fmt(text))
+    }
+
+    /// Replaces a file in one step, or writes to standard output for none or `-`.
+    pub(crate) fn write_to(&mut self, path: Option<&Path>, bytes: &[u8]) -> Result<(), Failure> {
+        match path.filter(|path| *path != "-" && *path != "/dev/stdout") {
+            None => self.with_output(|output| output.write_all(bytes)),
+            Some(path) => {
+                self.flush()?;
+                replace_file(&self.folder.join(path), bytes)
+                    .map_err(|error| cannot("write", &name_of(path), &error))
+            }
+        }
+    }
+
+    pub(crate) fn flush(&mut self) -> Result<(), Failure> {
+        self.with_output(Write::flush)
+    }
+
+    /// Whether nobody reads standard output any more.
+    pub(crate) fn is_closed(&self) -> bool {
+        self.output.is_none()
+    }
+
+    fn with_output(
+        &mut self,
+        write: impl FnOnce(&mut BufWriter<&'a mut dyn Write>) -> io::Result<()>,
+    ) -> Result<(), Failure> {
+        match self.output.as_mut().map_or(Ok(()), write) {
+            Ok(()) => Ok(()),
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {
+                self.output = None;
+                Ok(())
+            }
+            Err(error) => Err(cannot("write", "standard output", &error)),
+        }
+    }
+
+    /// Writes a line to standard error, after any output so far.
+    pub(crate) fn note(&mut self, message: impl Display) {
+        // Output that cannot be written stays in the buffer, and fails the last flush.
+        let _ = self.flush();
+        // There is nowhere to say that a message could not be written.
+        let _ = self.messages.write_all(format!("{message}\n").as_bytes());
+    }
+
+    pub(crate) fn warn(&mut self, message: impl Display) {
+        self.note(format_args!("warning: {message}"));
+    }
+
+    /// Shows an error on standard error.
+    pub(crate) fn report(&mut self, error: &Error) {
+        self.note(format_args!("error: {error}"));
+    }
+
+    pub(crate) fn styled_output(&self, text: &StyledStr) -> String {
+        styled(text, self.shows_color(&io::stdout()))
+    }
+
+    pub(crate) fn styled_message(&self, text: &StyledStr) -> String {
+        styled(text, self.shows_color(&io::stderr()))
+    }
+
+    fn shows_color(&self, stream: &impl IsTerminal) -> bool {
+        self.is_process
+            && stream.is_terminal()
+            && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+    }
+}
+
+fn styled(text: &StyledStr, color: bool) -> String {
+    if color { text.ansi().to_string() } else { text.to_string() }
+}
+
+fn name_of(path: &Path) -> String {
+    if path == "-" { "<stdin>".to_owned() } else { path.display().to_string() }
+}
+
+fn cannot(verb: &str, name: &str, error: &io::Error) -> Failure {
+    Failure::new(format_args!("cannot {verb} {name}: {error}"))
+}

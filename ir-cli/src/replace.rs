@@ -1,0 +1,84 @@
+//! Replaces a file so that, whatever happens, it holds either its old bytes or all the new ones.
+
+use std::fs::{self, File, Metadata, OpenOptions};
+use std::io::{self, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+use tempfile::{Builder, NamedTempFile};
+
+/// As many as Linux follows.
+const MOST_LINKS: usize = 40;
+
+pub(crate) fn replace_file(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let old: Option<Metadata> = match fs::metadata(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => None,
+        found => Some(found?),
+    };
+    let is_file: bool = old.as_ref().is_none_or(Metadata::is_file);
+    let Some(target) = follow_links(path).filter(|_| is_file) else {
+        return write_stream(path, bytes);
+    };
+    if old.is_some() {
+        // A rename asks only the folder, and would get past a file that is read-only.
+        OpenOptions::new().write(true).open(&target)?;
+    }
+    let mut new: NamedTempFile = create_beside(&target, old.is_some())?;
+    new.as_file_mut().write_all(bytes)?;
+    if let Some(old) = &old {
+        take_over(new.as_file(), old)?;
+    }
+    new.persist(&target).map(drop).map_err(|failed| failed.error)
+}
+
+/// Writes to a device, a pipe or an open descriptor, none of which can be replaced.
+fn write_stream(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    match OpenOptions::new().append(true).open(path)?.write_all(bytes) {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        written => written,
+    }
+}
+
+/// Where the symbolic links from `path` end, which need not exist; none if they lead to one of the
+/// process's open descriptors.
+fn follow_links(path: &Path) -> Option<PathBuf> {
+    let mut path: PathBuf = path.to_owned();
+    for _ in 0..MOST_LINKS {
+        let is_descriptors =
+            |folder: PathBuf| folder == Path::new("/dev/fd") || folder.starts_with("/proc");
+        if fs::canonicalize(folder_of(&path)).is_ok_and(is_descriptors) {
+            return None;
+        }
+        match fs::read_link(&path) {
+            Ok(next) => path = folder_of(&path).join(next),
+            Err(_) => break,
+        }
+    }
+    Some(path)
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+/// A file that is removed unless it is persisted. A private one stays so until it has taken over the
+/// old file's permissions; any other has those of a new file.
+fn create_beside(target: &Path, private: bool) -> io::Result<NamedTempFile> {
+    let mut options: OpenOptions = OpenOptions::new();
+    options.write(true).create_new(true);
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, if private { 0o600 } else { 0o666 });
+    #[cfg(not(unix))]
+    let _ = private;
+    Builder::new().prefix(".irkit-").make_in(folder_of(target), |path| options.open(path))
+}
+
+fn take_over(new: &File, old: &Metadata) -> io::Result<()> {
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::{MetadataExt, fchown};
+        // Only root may give a file away; others can at least keep a group that they are in.
+        let _ = fchown(new, Some(old.uid()), Some(old.gid()))
+            .or_else(|_| fchown(new, None, Some(old.gid())));
+    }
+    new.set_permissions(old.permissions())
+}

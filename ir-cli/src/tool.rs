@@ -1,0 +1,85 @@
+//! From a command line to an exit code.
+
+use std::ffi::OsString;
+use std::io;
+use std::process::ExitCode;
+
+use clap::{ArgMatches, FromArgMatches, Subcommand};
+
+use crate::commands::Command;
+use crate::console::Console;
+use crate::failure::{Failure, Outcome, Verdict};
+
+const AFTER_HELP: &str = "\
+A FILE is TVM JSON or irkit text, told apart by content; `-` is standard input.
+Exit 0: done, or yes. Exit 1: a finding. Exit 2: bad input or usage.";
+
+/// The command-line tool, over every node and pass that is linked into the program.
+#[derive(Clone, Copy, Debug)]
+pub struct Tool {
+    name: &'static str,
+    version: &'static str,
+}
+
+impl Tool {
+    /// A tool that calls itself `name` in its help and its shell completions.
+    pub const fn new(name: &'static str) -> Tool {
+        Tool { name, version: env!("CARGO_PKG_VERSION") }
+    }
+
+    /// Sets what `--version` prints, which is otherwise irkit's version.
+    #[must_use]
+    pub const fn with_version(self, version: &'static str) -> Tool {
+        Tool { version, ..self }
+    }
+
+    /// Runs the command line of the process. What it loads is never freed, so return from `main` next.
+    pub fn main(self) -> ExitCode {
+        let (mut input, mut output, mut messages) = (io::stdin(), io::stdout(), io::stderr());
+        let console: Console<'_> = Console::new(self, &mut input, &mut output, &mut messages);
+        ExitCode::from(self.run(std::env::args_os().skip(1).collect(), console.of_process()))
+    }
+
+    /// Runs the command that `arguments` name, and returns the exit code.
+    pub(crate) fn run(self, arguments: Vec<OsString>, mut console: Console<'_>) -> u8 {
+        let outcome: Outcome = self.dispatch(arguments, &mut console);
+        let flushed: Result<(), Failure> = console.flush();
+        match outcome.and_then(|verdict| flushed.map(|()| verdict)) {
+            Ok(Verdict::Yes) => 0,
+            Ok(Verdict::No) => 1,
+            Err(failure) => failure.report(&mut console),
+        }
+    }
+
+    fn dispatch(self, arguments: Vec<OsString>, console: &mut Console<'_>) -> Outcome {
+        let words = std::iter::once(self.name.into()).chain(arguments);
+        let matches: clap::error::Result<ArgMatches> = self.grammar().try_get_matches_from(words);
+        match matches.and_then(|mut matches| Command::from_arg_matches_mut(&mut matches)) {
+            Ok(command) => command.run(console),
+            Err(usage) if usage.use_stderr() => Err(Failure::Usage(usage)),
+            Err(help) => {
+                let text: String = console.styled_output(&help.render());
+                write!(console, "{text}").map(|()| Verdict::Yes)
+            }
+        }
+    }
+
+    /// The commands and their options.
+    pub(crate) fn grammar(self) -> clap::Command {
+        let own_examples = |command: clap::Command| match command.get_after_help() {
+            Some(examples) if self.name != "irkit" => {
+                let own: String =
+                    examples.to_string().replace("irkit ", &format!("{} ", self.name));
+                command.after_help(own)
+            }
+            _ => command,
+        };
+        Command::augment_subcommands(clap::Command::new(self.name))
+            .version(self.version)
+            .about("Reads, checks, rewrites and runs IR")
+            .after_help(AFTER_HELP)
+            .subcommand_required(true)
+            .arg_required_else_help(true)
+            .mut_subcommands(own_examples)
+    }
+}
