@@ -144,6 +144,11 @@ impl<B: ?Sized + Sync + 'static> Behaviors<B> {
         }
     }
 
+    /// Whether the nodes of `node_type` have an implementation.
+    pub fn serves(&self, node_type: &NodeType) -> bool {
+        self.by_type[usize::from(node_type.index())].is_some()
+    }
+
     /// The static value that serves every node of `node_type`.
     pub fn of_type(&self, node_type: &NodeType) -> Option<&'static B> {
         match self.by_type[usize::from(node_type.index())]? {

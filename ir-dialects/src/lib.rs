@@ -34,6 +34,13 @@ macro_rules! ops {
     )+)+};
 }
 
+/// Registers what the nodes of each of a list of types may do.
+macro_rules! node_effects {
+    ($info:expr => [$($node:ty),+]) => {$(
+        ir_core::register!($node as crate::ir::OpInfo = &$info);
+    )+};
+}
+
 pub mod ir;
 pub mod prim;
 pub mod s_tir;

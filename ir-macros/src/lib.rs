@@ -53,6 +53,7 @@ pub fn ir_node(options: TokenStream, item: TokenStream) -> TokenStream {
 ///
 /// With `layer`, hooks are `fn name(node: &Ref<T>, cx: &mut Descent) -> VisitResult`. One marked
 /// `#[ir(passive)]` matters only to hooks below its node, so it may be skipped with them.
+/// One marked `#[ir(when = f)]` takes any value, and serves each type for which `f(&NodeType)` holds.
 /// `native = [A, B]` gives those types the native order of their declarations, and `affects_later`
 /// keeps nodes that are declared so from being skipped.
 #[proc_macro_attribute]

@@ -52,6 +52,12 @@ impl<'a, T: Node> Edit<'a, T> {
         }
     }
 
+    /// Replaces the field with this name, always in a copy. The value must fit the field.
+    pub fn set_by_name(&mut self, name: &str, value: &Value) -> Result<()> {
+        let copy: Value = self.with_field(name, value)?;
+        self.absorb(Outcome::Replaced(copy))
+    }
+
     /// Changes one field in steps, passing on the permission to write in place.
     #[inline]
     pub fn part<O: Node, F: Field, R>(

@@ -237,4 +237,11 @@ impl<L: MutatorLayer> TableBuilder<Rewriting, L> {
     {
         self.set(NodeType::of::<T::Node>(), layer_entry::<L, T::Node>, passive);
     }
+
+    pub fn layer_hook_when<T: EveryValue>(&mut self, passive: bool, test: fn(&NodeType) -> bool)
+    where
+        L: MutateLayerHook<Object>,
+    {
+        self.set_where(test, layer_entry::<L, Object>, passive);
+    }
 }

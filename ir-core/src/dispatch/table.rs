@@ -64,6 +64,17 @@ impl<M: Mode, V> TableBuilder<M, V> {
         }
     }
 
+    pub(super) fn set_where(
+        &mut self,
+        test: fn(&NodeType) -> bool,
+        entry: M::Entry,
+        passive: bool,
+    ) {
+        for node_type in all_types().iter().filter(|node_type| test(node_type)) {
+            self.set(node_type, entry, passive);
+        }
+    }
+
     /// Gives `T` the native order of its declaration.
     pub fn native<T: Concrete>(&mut self) {
         let node_type: &NodeType = NodeType::of::<T::Node>();

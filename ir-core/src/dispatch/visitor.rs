@@ -254,4 +254,11 @@ impl<L: VisitorLayer> TableBuilder<Visiting, L> {
     {
         self.set(NodeType::of::<H::Node>(), layer_entry::<L, H::Node>, passive);
     }
+
+    pub fn layer_hook_when<H: EveryValue>(&mut self, passive: bool, test: fn(&NodeType) -> bool)
+    where
+        L: VisitLayerHook<Value>,
+    {
+        self.set_where(test, layer_entry::<L, Object>, passive);
+    }
 }

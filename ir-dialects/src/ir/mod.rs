@@ -4,6 +4,7 @@
 
 mod call;
 mod constant;
+mod effect;
 mod expr;
 mod location;
 mod module;
@@ -15,6 +16,7 @@ mod types;
 
 pub use call::{Attrs, AttrsNode, Call, DictAttrs};
 pub use constant::{Constant, DataTypeImm, FloatImm, GenericConst, IntImm, StringImm};
+pub use effect::Effects;
 pub use expr::{
     Expr, ExprNode, LambdaExpr, OpaqueExpr, PrimExpr, Range, StagingExpr, Tuple, TupleGetItem, Var,
     VarNode,

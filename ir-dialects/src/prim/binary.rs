@@ -56,6 +56,7 @@ macro_rules! binary_nodes {
                 }
             }
             register!($node as dyn Binary);
+            register!($node as crate::ir::OpInfo = &super::PURE);
         )*
     };
 }

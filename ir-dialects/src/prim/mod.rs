@@ -58,6 +58,8 @@ primitive_nodes!(
 
 const PURE: OpInfo = OpInfo::new(Effect::Pure);
 
+node_effects!(PURE => [Not, BitwiseNot, Cast, Select, Let, Ramp, Broadcast, Shuffle]);
+
 ops! {
     PURE.with_arity(0) => ["prim.vscale"],
     PURE.with_arity(1) => [

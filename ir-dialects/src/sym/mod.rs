@@ -2,15 +2,22 @@
 
 mod analyzer;
 mod answers;
+mod context;
+mod fact;
 mod nodes;
 mod rule;
+mod sources;
+mod synced;
 mod translate;
 
 pub use analyzer::{Analyzer, Checkpoint};
 pub use answers::{Bounds, Congruence, Interval, IterSplit, IterSum, Orderings};
+pub use context::ConstraintContext;
+pub use fact::Fact;
 pub use nodes::{
     BindingConstraint, ConstIntBound, Constraint, ConstraintNode, IntSet, IntervalSet, IterMapExpr,
     IterMapResult, IterMark, IterSplitExpr, IterSumExpr, ModularSet, PredicateConstraint,
     RangeConstraint,
 };
 pub use rule::Rule;
+pub use sources::{NodeFacts, OpFacts};

@@ -1,6 +1,7 @@
 //! Low-level tensor programs: functions, tensor types, layouts and the Ops of the hardware.
 
 mod attrs;
+mod constraints;
 mod function;
 mod layers;
 mod layout;
@@ -11,6 +12,11 @@ mod types;
 pub use attrs::{
     AttrStmt, CallFFIKernelAttr, ScopeAttrs, TCGen05InstrDescriptorAttrs,
     TCGen05InstrDescriptorBlockScaledAttrs, TensorMapEncodeTiledAttr, ThreadScope, TrnAttrs,
+};
+pub use constraints::{
+    StmtExprMutatorWithConstraintContext, StmtExprVisitorWithConstraintContext, WithConstraints,
+    map_with_constraint_context, mutate_with_constraint_context, visit_with_constraint_context,
+    walk_with_constraint_context,
 };
 pub use function::{Function, functions};
 pub use layers::{StmtExprMutator, StmtExprVisitor};

@@ -18,8 +18,11 @@ pub(super) fn impls(hooks: &Hooks) -> TokenStream {
     let table: Ident = Ident::new("_table", Span::mixed_site());
     let calls = hooks.hooks.iter().map(|hook| call(hooks, hook));
     let registrations =
-        hooks.hooks.iter().map(|Hook { subject, is_entry, is_passive, .. }| {
+        hooks.hooks.iter().map(|Hook { subject, is_entry, is_passive, when, .. }| {
             match (hooks.is_layer, is_entry) {
+                (true, _) if when.is_some() => {
+                    quote!(#table.layer_hook_when::<#subject>(#is_passive, #when);)
+                }
                 (true, _) => quote!(#table.layer_hook::<#subject>(#is_passive);),
                 (false, true) => quote!(#table.entry::<#subject>();),
                 (false, false) => quote!(#table.hook::<#subject>();),

@@ -5,7 +5,7 @@ mod parse;
 
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
-use syn::{Error, Ident, ItemImpl, Path, Type};
+use syn::{Error, Expr, Ident, ItemImpl, Path, Type};
 
 use crate::options::Errors;
 
@@ -33,6 +33,8 @@ struct Hook {
     subject: Type,
     is_entry: bool,
     is_passive: bool,
+    /// Chooses the node types of a layer's hook that is not for one type.
+    when: Option<Expr>,
     context_span: Span,
     output_span: Span,
 }

@@ -4,8 +4,8 @@ use proc_macro2::TokenStream;
 use quote::ToTokens;
 use syn::spanned::Spanned;
 use syn::{
-    Error, FnArg, GenericArgument, ImplItem, ImplItemFn, ItemImpl, PathArguments, ReceiverKind,
-    Result, Signature, Type,
+    Error, Expr, FnArg, GenericArgument, ImplItem, ImplItemFn, ItemImpl, PathArguments,
+    ReceiverKind, Result, Signature, Type,
 };
 
 use super::{Hook, Hooks, Kind};
@@ -91,8 +91,13 @@ fn expected_form(kind: Kind, is_layer: bool) -> &'static str {
 
 fn hook(kind: Kind, is_layer: bool, function: &mut ImplItemFn) -> Result<Hook> {
     let mut keys: Keys = Keys::default();
+    let mut when: Option<Expr> = None;
+    let known: (&[&str], &[&str]) =
+        if is_layer { (&["passive"], &["when"]) } else { (&["entry"], &[]) };
     for tokens in options::take_ir_attributes(&mut function.attrs) {
-        keys.parse(tokens?, (&[if is_layer { "passive" } else { "entry" }], &[]), |_, _| Ok(()))?;
+        keys.parse(tokens?, known, |key, input| {
+            options::value(key, input).map(|test| when = Some(test))
+        })?;
     }
     let signature: &Signature = &function.sig;
     let wrong = |tokens: &dyn ToTokens, what: &str| {
@@ -158,6 +163,7 @@ fn hook(kind: Kind, is_layer: bool, function: &mut ImplItemFn) -> Result<Hook> {
         subject: subject.clone(),
         is_entry: keys.has("entry"),
         is_passive: keys.has("passive"),
+        when,
         context_span: context.span(),
         output_span: output.span(),
     })

@@ -1,0 +1,118 @@
+//! What evaluating an expression may do.
+
+use std::sync::LazyLock;
+
+use ir_core::{Behaviors, Ref, Value, ValueRef};
+use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
+
+use super::{
+    Call, Constant, Effect, Expr, ExprNode, GlobalVar, LambdaExpr, Op, OpInfo, PrimExpr,
+    TensorLoad, TensorRegion, Tuple, TupleGetItem, TypeNode, VarNode,
+};
+
+node_effects!(OpInfo::new(Effect::Pure) => [
+    Constant, GlobalVar, LambdaExpr, Op, TensorRegion, Tuple, TupleGetItem, VarNode
+]);
+node_effects!(OpInfo::new(Effect::ReadState) => [TensorLoad]);
+
+/// A search this small is quicker without a record of the shared nodes that it has met.
+const SMALL_SEARCH: usize = 64;
+
+type Pending<'a> = SmallVec<[&'a Value; 16]>;
+
+mod sealed {
+    pub trait Sealed {}
+    impl Sealed for super::Expr {}
+}
+
+/// What evaluating an expression may do besides giving a value.
+///
+/// A load reads state, and a call does what its Op registered. A node of another dialect may do
+/// anything, unless its type registers an [`OpInfo`] too.
+///
+/// ```
+/// use ir_core::DType;
+/// use ir_dialects::ir::{Call, Effect, Effects, Op, PrimExpr, PrimType};
+///
+/// let x = PrimExpr::var("x", DType::INT32);
+/// assert!((&x * 2).is_pure());
+/// let call = Call::new(PrimType::of(DType::INT32), Op::named("my.clock").upcast(), [].into())?;
+/// let sum = &x + PrimExpr::try_from(call.upcast())?;
+/// assert_eq!((sum.own_effect(), sum.strongest_effect()), (Effect::Pure, Effect::UpdateState));
+/// # Ok::<(), ir_core::Error>(())
+/// ```
+pub trait Effects: sealed::Sealed {
+    /// The effect of this node alone, and at least [`Effect::Pure`].
+    fn own_effect(&self) -> Effect;
+
+    /// The strongest effect of this node and all below it. Types are not searched, and a shared
+    /// node costs once.
+    fn strongest_effect(&self) -> Effect;
+
+    /// Whether the value depends on variables alone, and evaluating it changes nothing.
+    fn is_pure(&self) -> bool;
+}
+
+impl Effects for Expr {
+    #[inline]
+    fn own_effect(&self) -> Effect {
+        static DECLARED: LazyLock<&Behaviors<OpInfo>> = LazyLock::new(Behaviors::get);
+        let effect: Effect = match self.downcast_ref::<Call>() {
+            Some(call) => call.effect(),
+            None => DECLARED.of_node(self).map_or(Effect::UpdateState, |info| info.effect),
+        };
+        effect.max(Effect::Pure)
+    }
+
+    fn strongest_effect(&self) -> Effect {
+        search(self, Effect::ControlJump)
+    }
+
+    fn is_pure(&self) -> bool {
+        search(self, Effect::ReadState) == Effect::Pure
+    }
+}
+
+/// The strongest effect in `root`, or the first that is as strong as `enough`.
+fn search(root: &Expr, enough: Effect) -> Effect {
+    let mut strongest: Effect = Effect::Pure;
+    let mut pending: Pending<'_> = Pending::from_slice(&[root.as_value()]);
+    let (mut searched, mut met): (usize, FxHashSet<usize>) = (0, FxHashSet::default());
+    while let Some(value) = pending.pop() {
+        if value.is::<VarNode>() || value.is::<Constant>() || value.is::<TypeNode>() {
+            continue;
+        }
+        searched += 1;
+        if searched > SMALL_SEARCH && !value.is_unique() && !met.insert(value.address()) {
+            continue;
+        }
+        if let Some(expr) = value.downcast_ref::<ExprNode>() {
+            strongest = strongest.max(expr.own_effect());
+            if strongest >= enough {
+                break;
+            }
+        }
+        push_operands(value, &mut pending);
+    }
+    strongest
+}
+
+fn push_operands<'a>(value: &'a Value, pending: &mut Pending<'a>) {
+    if let Some((_, a, b)) = value.cast_ref().and_then(PrimExpr::as_binary) {
+        pending.extend([a.as_value(), b.as_value()]);
+    } else if let Some(items) = value.as_items() {
+        pending.extend(items);
+    } else if let Some(call) = value.downcast_ref::<Call>() {
+        pending.push(call.args.as_value());
+    } else if let Some(load) = value.downcast_ref::<TensorLoad>() {
+        pending.extend([Ref::as_value(&load.source), load.indices.as_value()]);
+    } else if let Some(entries) = value.as_entries() {
+        pending.extend(entries.iter().map(|(_, entry)| entry));
+    } else {
+        pending.extend(value.fields().filter_map(|(info, field)| match field {
+            ValueRef::Object(child) if !info.is_ignored() => Some(child),
+            _ => None,
+        }));
+    }
+}

@@ -1,0 +1,195 @@
+//! The list of facts that hold at a place in a program.
+
+use std::fmt;
+use std::ops::DerefMut;
+use std::sync::Arc;
+
+use ir_core::{Context, Ref, structural_equal};
+
+use super::Fact;
+use crate::ir::{For, PrimExpr, Var};
+use crate::prim::{self, Add, Not};
+
+/// The facts that hold at a place in a program, outermost first.
+///
+/// A clone is a snapshot: it costs the same however many facts there are, and never sees later ones.
+///
+/// ```
+/// use ir_core::DType;
+/// use ir_dialects::ir::PrimExpr;
+/// use ir_dialects::prim::lt;
+/// use ir_dialects::sym::ConstraintContext;
+///
+/// let i = PrimExpr::var("i", DType::INT32);
+/// let mut facts = ConstraintContext::new();
+/// facts.assume(&lt(&i, 8));
+/// let snapshot = facts.clone();
+/// facts.assume_not(&lt(&i, 4));
+/// assert_eq!((snapshot.len(), facts.len()), (1, 2));
+/// ```
+#[derive(Clone, Default)]
+pub struct ConstraintContext {
+    last: Option<Arc<Link>>,
+}
+
+/// Most facts are never read, so a link holds a way to write its own, and not their nodes.
+type Writer = dyn Fn(&mut Vec<Fact>) + Send + Sync;
+
+/// The facts that one node added, and those before them.
+pub(super) struct Link<W: ?Sized = Writer> {
+    earlier: ConstraintContext,
+    /// The number of facts, the earlier ones included.
+    pub(super) len: usize,
+    pub(super) write: W,
+}
+
+impl<W: ?Sized> Drop for Link<W> {
+    /// A loop, as the list may be longer than the stack is deep.
+    #[inline]
+    fn drop(&mut self) {
+        let mut next: Option<Arc<Link>> = self.earlier.last.take();
+        while let Some(mut link) = next {
+            next = Arc::get_mut(&mut link).and_then(|link| link.earlier.last.take());
+        }
+    }
+}
+
+impl ConstraintContext {
+    /// No facts.
+    pub fn new() -> ConstraintContext {
+        ConstraintContext::default()
+    }
+
+    /// The facts at the node that a traversal has reached; none unless its layer collects them.
+    #[inline]
+    pub fn of(cx: &mut Context) -> &mut ConstraintContext {
+        cx.state()
+    }
+
+    /// Runs `work` with the context of a hook, and then drops the facts that it added.
+    #[inline]
+    pub fn scope<C: DerefMut<Target = Context>, R>(
+        cx: &mut C,
+        work: impl FnOnce(&mut C) -> R,
+    ) -> R {
+        ConstraintContext::scope_with(cx, |_| (), work)
+    }
+
+    /// As `scope`, and starts with the facts that `add` adds.
+    #[inline(always)]
+    pub(crate) fn scope_with<C: DerefMut<Target = Context>, R>(
+        cx: &mut C,
+        add: impl FnOnce(&mut ConstraintContext),
+        work: impl FnOnce(&mut C) -> R,
+    ) -> R {
+        let facts: &mut ConstraintContext = ConstraintContext::of(cx);
+        let outer: ConstraintContext = facts.clone();
+        add(facts);
+        let result: R = work(cx);
+        *ConstraintContext::of(cx) = outer;
+        result
+    }
+
+    /// A context for a traversal that starts with these facts.
+    pub fn into_context(self) -> Context {
+        let mut context: Context = Context::new();
+        *ConstraintContext::of(&mut context) = self;
+        context
+    }
+
+    /// The number of facts.
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.last.as_ref().map_or(0, |link| link.len)
+    }
+
+    /// Whether there are no facts.
+    pub fn is_empty(&self) -> bool {
+        self.last.is_none()
+    }
+
+    /// The facts, outermost first. Their expressions are built now.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = Fact> + DoubleEndedIterator + use<> {
+        let links: Vec<&Arc<Link>> = self.links().collect();
+        let mut facts: Vec<Fact> = Vec::with_capacity(self.len());
+        links.iter().rev().for_each(|link| (link.write)(&mut facts));
+        facts.into_iter()
+    }
+
+    /// Innermost first.
+    pub(super) fn links(&self) -> impl Iterator<Item = &Arc<Link>> {
+        std::iter::successors(self.last.as_ref(), |link| link.earlier.last.as_ref())
+    }
+
+    /// Adds a fact.
+    pub fn push(&mut self, fact: Fact) {
+        self.defer(1, move |facts| facts.push(fact.clone()));
+    }
+
+    /// Adds the `count` facts, at least one, that `write` gives whenever they are read.
+    #[inline]
+    pub(crate) fn defer(
+        &mut self,
+        count: usize,
+        write: impl Fn(&mut Vec<Fact>) + Send + Sync + 'static,
+    ) {
+        let len: usize = self.len() + count;
+        self.last = Some(Arc::new(Link { earlier: std::mem::take(self), len, write }));
+    }
+
+    /// Adds that `var` equals `value`.
+    pub fn bind(&mut self, var: &Var, value: &PrimExpr) {
+        self.push(Fact::Binding { var: var.clone(), value: value.clone() });
+    }
+
+    /// Adds that `var` lies in `begin..begin + extent`.
+    pub fn bind_range(&mut self, var: &Var, begin: &PrimExpr, extent: &PrimExpr) {
+        self.push(Fact::Range { var: var.clone(), begin: begin.clone(), extent: extent.clone() });
+    }
+
+    /// Adds that `condition` is true, or not zero.
+    pub fn assume(&mut self, condition: &PrimExpr) {
+        self.push(Fact::predicate(condition.clone()));
+    }
+
+    /// Adds that `condition` is false, or zero.
+    pub fn assume_not(&mut self, condition: &PrimExpr) {
+        let condition: PrimExpr = condition.clone();
+        self.defer(1, move |facts| {
+            let negation: Option<Ref<Not>> =
+                condition.dtype().is_bool().then(|| Not::new(condition.clone()).ok()).flatten();
+            let opposite: PrimExpr = negation.map_or_else(|| prim::eq(&condition, 0), Into::into);
+            facts.push(Fact::predicate(opposite));
+        });
+    }
+
+    /// Adds what holds in the body of a loop: nothing, unless its step is a positive constant.
+    pub fn enter_loop(&mut self, node: &For) {
+        if node.step.as_int().is_none_or(|step| step <= 0) {
+            return;
+        }
+        let (var, begin, end): (Var, PrimExpr, PrimExpr) =
+            (node.var.clone(), node.begin.clone(), node.end.clone());
+        self.defer(3, move |facts| {
+            let extent: PrimExpr = extent_between(&begin, &end);
+            let runs: [PrimExpr; 2] = [prim::gt(&end, &begin), prim::gt(&extent, 0)];
+            facts.push(Fact::Range { var: var.clone(), begin: begin.clone(), extent });
+            facts.extend(runs.map(Fact::predicate));
+        });
+    }
+}
+
+fn extent_between(begin: &PrimExpr, end: &PrimExpr) -> PrimExpr {
+    let is_begin = |operand: &PrimExpr| operand.same_as(begin) || structural_equal(operand, begin);
+    match end.downcast_ref::<Add>() {
+        Some(sum) if is_begin(&sum.a) => sum.b.clone(),
+        Some(sum) if is_begin(&sum.b) => sum.a.clone(),
+        _ => end - begin,
+    }
+}
+
+impl fmt::Debug for ConstraintContext {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.iter()).finish()
+    }
+}

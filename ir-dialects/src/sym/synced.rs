@@ -1,0 +1,94 @@
+//! An analyzer that follows the facts of a traversal.
+
+use std::sync::Arc;
+
+use ir_core::{Context, Result};
+
+use super::context::Link;
+use super::{Analyzer, Checkpoint, ConstraintContext, Fact};
+
+/// How many times the analyzer starts afresh under nested definitions of one variable. Below that
+/// it is told nothing, so that such a program cannot have an analyzer for each statement.
+const MOST_RESTARTS: usize = 3;
+
+/// A place in the list of analyzers, and in the facts of the one there.
+#[derive(Clone, Copy, Default)]
+struct Position {
+    restarts: usize,
+    checkpoint: Checkpoint,
+}
+
+#[derive(Default)]
+struct Synced {
+    /// The facts before a variable's second definition may be about its first value, so another
+    /// analyzer takes over there. The earlier one waits for the end of that scope.
+    analyzers: [Option<Box<Analyzer>>; MOST_RESTARTS + 1],
+    /// The links that were taken in, outermost first, each with the position after it.
+    taken: Vec<(Arc<Link>, Position)>,
+}
+
+impl Analyzer {
+    /// The analyzer of a traversal, which knows exactly [`ConstraintContext::of`] it.
+    ///
+    /// A call costs the facts that came and went since the last one. What you state yourself lasts
+    /// until the next. Where a variable has a second binding or range, the earlier facts are left out.
+    pub fn of(cx: &mut Context) -> &mut Analyzer {
+        let facts: ConstraintContext = ConstraintContext::of(cx).clone();
+        cx.state::<Synced>().sync(&facts)
+    }
+}
+
+impl Synced {
+    fn sync(&mut self, facts: &ConstraintContext) -> &mut Analyzer {
+        let mut new_links: Vec<&Arc<Link>> = self.keep_only(facts);
+        let Position { mut restarts, checkpoint }: Position =
+            self.taken.last().map(|(_, position)| *position).unwrap_or_default();
+        self.analyzer(restarts).roll_back(checkpoint);
+        if self.analyzer(restarts).checkpoint() != checkpoint {
+            // Its user has rolled it back further.
+            *self = Synced::default();
+            return self.sync(facts);
+        }
+        let mut written: Vec<Fact> = Vec::new();
+        while let Some(link) = new_links.pop() {
+            (link.write)(&mut written);
+            for fact in written.drain(..) {
+                while restarts < MOST_RESTARTS && state(self.analyzer(restarts), &fact).is_err() {
+                    restarts += 1;
+                    self.analyzer(restarts).roll_back(Checkpoint::default());
+                }
+            }
+            let checkpoint: Checkpoint = self.analyzer(restarts).checkpoint();
+            self.taken.push((Arc::clone(link), Position { restarts, checkpoint }));
+        }
+        self.analyzer(restarts)
+    }
+
+    /// Forgets the links that `facts` lacks, and returns those that are new, innermost first.
+    fn keep_only<'a>(&mut self, facts: &'a ConstraintContext) -> Vec<&'a Arc<Link>> {
+        let mut new_links: Vec<&Arc<Link>> = Vec::new();
+        for link in facts.links() {
+            while self.taken.pop_if(|(taken, _)| taken.len > link.len).is_some() {}
+            if self.taken.last().is_some_and(|(taken, _)| Arc::ptr_eq(taken, link)) {
+                return new_links;
+            }
+            new_links.push(link);
+        }
+        self.taken.clear();
+        new_links
+    }
+
+    fn analyzer(&mut self, restarts: usize) -> &mut Analyzer {
+        self.analyzers[restarts].get_or_insert_default()
+    }
+}
+
+fn state(analyzer: &mut Analyzer, fact: &Fact) -> Result<()> {
+    match fact {
+        Fact::Binding { var, value } => return analyzer.bind(var, value),
+        Fact::Range { var, begin, extent } => return analyzer.bind_range(var, begin, extent),
+        Fact::Predicate { condition, .. } if condition.as_int() == Some(1) => {}
+        Fact::Predicate { condition, .. } => analyzer.assume(condition),
+    }
+    Ok(())
+}

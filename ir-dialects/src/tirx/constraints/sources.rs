@@ -1,0 +1,137 @@
+//! The facts that the Ops and functions of this dialect give.
+
+use ir_core::{DType, Ref, Value, register};
+
+use crate::ir::{Call, Expr, Op, PrimExpr, PrimType, RegionStmt, StringImm, Var};
+use crate::prim;
+use crate::sym::{ConstraintContext, Fact, NodeFacts, OpFacts};
+use crate::tirx::Function;
+
+const ASSUME_ALWAYS: &str = "tirx.assume_always";
+
+/// The launch fields that bound an id, by prefix, each with the Op that gives the id.
+const LAUNCH_IDS: [(&str, &str); 2] =
+    [("grid.", "tirx.cuda.block_idx"), ("block.", "tirx.cuda.thread_idx")];
+
+impl ConstraintContext {
+    /// Adds that no dimension of a tensor parameter of `function` is negative.
+    pub fn add_param_constraints(&mut self, function: &Function) {
+        for tensor in function.params.iter().filter_map(|param| param.tensor()) {
+            for extent in tensor.shape().iter().cloned() {
+                self.defer(1, move |facts| facts.push(Fact::predicate(prim::ge(&extent, 0))));
+            }
+        }
+    }
+
+    /// Adds what holds in the body of a region: its Op's [`OpFacts::in_region`], or else the ranges
+    /// of the ids that its `cuda.launch_fields` name.
+    pub fn enter_region(&mut self, region: &RegionStmt) {
+        if let Some(source) = <dyn OpFacts>::of(&region.op) {
+            return source.in_region(region, self);
+        }
+        let fields: Option<&[Value]> =
+            region.attrs.dict.get_str("cuda.launch_fields").and_then(Value::as_items);
+        for (field, extent) in fields.unwrap_or_default().iter().zip(&region.args) {
+            if let (Some(_), Some(extent)) = (launch_id(field), extent.cast_ref::<PrimExpr>()) {
+                let (field, extent): (Value, PrimExpr) = (field.clone(), extent.clone());
+                self.defer(2, move |facts| {
+                    let id: PrimExpr = call_of_id(&field).expect("the field names an id");
+                    facts.extend([prim::ge(&id, 0), prim::lt(&id, &extent)].map(Fact::predicate));
+                });
+            }
+        }
+    }
+}
+
+/// The Op and the axis of the id that a launch field bounds.
+fn launch_id(field: &Value) -> Option<(&'static str, &str)> {
+    let name: &str = field.as_str()?;
+    LAUNCH_IDS.iter().find_map(|(prefix, op)| Some((*op, name.strip_prefix(prefix)?)))
+}
+
+fn call_of_id(field: &Value) -> Option<PrimExpr> {
+    let (op, axis): (&str, &str) = launch_id(field)?;
+    let axis: Expr = StringImm::of(axis).upcast();
+    let call: Ref<Call> =
+        Call::new(PrimType::of(DType::INT32), Op::named(op).upcast(), [axis].into()).ok()?;
+    call.cast_ref().cloned()
+}
+
+/// How a call takes part in the facts.
+pub(super) enum CallRole {
+    None,
+    /// `tirx.assume_always`, whose arguments take the usual descent.
+    Assumption,
+    Registered(&'static dyn OpFacts),
+}
+
+impl CallRole {
+    #[inline]
+    pub(super) fn of(call: &Call) -> CallRole {
+        match call.op() {
+            Some(op) if op.name == *ASSUME_ALWAYS => CallRole::Assumption,
+            op => {
+                op.and_then(|op| <dyn OpFacts>::of(op)).map_or(CallRole::None, CallRole::Registered)
+            }
+        }
+    }
+
+    /// Adds what `call` tells the rest of its scope.
+    pub(super) fn finish(self, call: &Call, facts: &mut ConstraintContext) {
+        match (self, &*call.args) {
+            (CallRole::Assumption, [condition]) => {
+                if let Some(condition) = condition.cast_ref::<PrimExpr>().cloned() {
+                    facts.push(Fact::Predicate { condition, assume_always: true });
+                }
+            }
+            // A traversal may skip any other call, and skipping must not show.
+            (CallRole::Registered(source), _)
+                if call.op().is_some_and(|op| op.info().affects_later) =>
+            {
+                source.after_call(call, facts);
+            }
+            _ => {}
+        }
+    }
+}
+
+/// The facts inside the argument that follows `earlier`, if they are more than `outer`. Only such an
+/// argument is a scope.
+pub(super) fn facts_in_argument(
+    source: &dyn OpFacts,
+    earlier: &[Expr],
+    outer: &ConstraintContext,
+) -> Option<ConstraintContext> {
+    let mut inner: ConstraintContext = outer.clone();
+    source.in_argument(earlier, &mut inner);
+    (inner.len() > outer.len()).then_some(inner)
+}
+
+/// Adds what `node` registered for the inside of `field`.
+pub(super) fn enter_field(node: &Value, field: &str, facts: &mut ConstraintContext) {
+    if let Some(source) = <dyn NodeFacts>::of(node) {
+        source.within(field, facts);
+    }
+}
+
+/// Whether `node` gives facts inside any of its fields.
+pub(super) fn guards_a_field(node: &Value) -> bool {
+    let mut facts: ConstraintContext = ConstraintContext::new();
+    node.node_type().fields().iter().for_each(|field| enter_field(node, field.name(), &mut facts));
+    !facts.is_empty()
+}
+
+struct LaunchThread;
+
+impl OpFacts for LaunchThread {
+    fn in_region(&self, region: &RegionStmt, facts: &mut ConstraintContext) {
+        let extent: Option<&PrimExpr> = region.args.get(1).and_then(|extent| extent.cast_ref());
+        let (Some(var), Some(extent)) = (region.body_params.first(), extent) else { return };
+        let (var, extent): (Var, PrimExpr) = (var.clone(), extent.clone());
+        facts.defer(1, move |facts| {
+            let begin: PrimExpr = PrimExpr::int(extent.dtype(), 0).unwrap_or_else(|_| 0.into());
+            facts.push(Fact::Range { var: var.clone(), begin, extent: extent.clone() });
+        });
+    }
+}
+register!(name "tirx.launch_thread" as dyn OpFacts = &LaunchThread);
