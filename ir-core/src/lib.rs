@@ -34,6 +34,7 @@ mod compare;
 mod dispatch;
 mod error;
 mod field;
+mod finding;
 mod intern;
 pub mod json;
 mod node;
@@ -41,6 +42,7 @@ mod object;
 mod pass;
 mod path;
 mod reflect;
+mod scopes;
 mod stack;
 mod summary;
 mod templates;
@@ -57,12 +59,14 @@ pub use dispatch::{
 };
 pub use error::{Error, Result, Stop, VisitResult};
 pub use field::{Field, FieldOf};
+pub use finding::{Finding, Trail};
 pub use ir_macros::{Field, Handle, ir_mutator, ir_node, ir_visitor};
 pub use node::{EqualityKind, Node, Object};
 pub use object::{Array, Extends, Handle, NodeType, Ref, Str, Value};
 pub use pass::{Pass, PassContext};
 pub use path::{Path, Step};
 pub use reflect::{FieldInfo, FieldType, Region, Scope, strip_locations};
+pub use scopes::{Renaming, ScopeCheck, free_variables, undefined_variables};
 pub use stack::with_stack;
 pub use traverse::{
     MapCallbacks, MutateCallbacks, Order, VisitCallbacks, Walk, WalkCallbacks, WalkOutput, map,

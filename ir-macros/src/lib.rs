@@ -36,6 +36,7 @@ use proc_macro::TokenStream;
 /// | `def`, `pattern` | defines its variables; a pattern also those in their types |
 /// | `scope = [body]`, `following`, `holder` | where the definitions hold |
 /// | `compare_as = def` or `pattern` | a definition for equality and hashing alone |
+/// | `def, compare_as = pattern` | a pattern, except that traversals see a simple definition |
 /// | `ignore`, `location` | not compared or entered; a location is also stripped on request |
 /// | `default`, `default = expr`, `required` | `new` leaves it out; so may files, unless `required` |
 /// | `rename = "M"`, `former_names = [..]` | the field's name in files, and its earlier names |

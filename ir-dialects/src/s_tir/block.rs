@@ -50,7 +50,7 @@ pub struct IterVar {
 #[ir_node(key = "s_tir.MatchBufferRegion")]
 pub struct MatchBufferRegion {
     /// The view. It also defines the variables in its type that are not yet defined.
-    #[ir(def, scope = holder)]
+    #[ir(def, compare_as = pattern, scope = holder)]
     pub buffer: Var,
     /// The region.
     pub source: Ref<TensorRegion>,

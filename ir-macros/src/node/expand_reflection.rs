@@ -54,7 +54,8 @@ pub(super) fn meta(node: &Node, field: &Field) -> TokenStream {
     let location: bool = field.keys.has("location");
     let details: TokenStream =
         match (field.defines().map(region), field.compare_as.as_ref().map(region)) {
-            (Some(region), _) => quote!(region: #region, compare_region: #region),
+            (Some(region), None) => quote!(region: #region, compare_region: #region),
+            (Some(region), Some(compared)) => quote!(region: #region, compare_region: #compared),
             (None, Some(region)) => quote!(compare_region: #region),
             _ if field.is_ignored() => quote!(ignored: true, location: #location),
             _ => return plain,

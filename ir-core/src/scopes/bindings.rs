@@ -1,0 +1,134 @@
+//! The definitions that are in scope during a walk.
+
+use rustc_hash::FxHashMap;
+
+use super::plan::{FieldPlan, Plan, Role};
+use crate::{Result, Value};
+
+#[derive(Clone)]
+pub(super) struct Binding<'a> {
+    pub(super) variable: &'a Value,
+    /// What its uses become, if they change.
+    pub(super) replacement: Option<Value>,
+}
+
+struct Entry<'a> {
+    binding: Binding<'a>,
+    /// The level of the definition that this one hides.
+    hidden: Option<usize>,
+    /// The time at which it came into scope.
+    since: u64,
+}
+
+/// A stack of definitions. The *level* of one is its position in the stack.
+#[derive(Default)]
+pub(super) struct Bindings<'a> {
+    entries: Vec<Entry<'a>>,
+    innermost: FxHashMap<usize, usize>,
+    /// The definitions of the nodes being walked that wait for a later field, each with its field.
+    waiting: Vec<(&'static FieldPlan, Binding<'a>)>,
+    /// Advances whenever the stack changes.
+    time: u64,
+    replacements: usize,
+}
+
+impl<'a> Bindings<'a> {
+    pub(super) fn len(&self) -> usize {
+        self.entries.len()
+    }
+
+    pub(super) fn time(&self) -> u64 {
+        self.time
+    }
+
+    pub(super) fn has_replacements(&self) -> bool {
+        self.replacements > 0
+    }
+
+    /// Whether the lowest `count` definitions are those that were there at `time`.
+    pub(super) fn has_kept(&self, count: usize, time: u64) -> bool {
+        count == 0 || self.entries.get(count - 1).is_some_and(|entry| entry.since <= time)
+    }
+
+    pub(super) fn level_of(&self, variable: &Value) -> Option<usize> {
+        self.innermost.get(&variable.address()).copied()
+    }
+
+    pub(super) fn at(&self, level: usize) -> &Binding<'a> {
+        &self.entries[level].binding
+    }
+
+    pub(super) fn push(&mut self, binding: Binding<'a>) {
+        self.time += 1;
+        self.replacements += usize::from(binding.replacement.is_some());
+        let hidden: Option<usize> =
+            self.innermost.insert(binding.variable.address(), self.entries.len());
+        self.entries.push(Entry { binding, hidden, since: self.time });
+    }
+
+    #[inline]
+    pub(super) fn truncate(&mut self, count: usize) {
+        while self.entries.len() > count
+            && let Some(Entry { binding, hidden, .. }) = self.entries.pop()
+        {
+            self.time += 1;
+            self.replacements -= usize::from(binding.replacement.is_some());
+            match hidden {
+                Some(level) => self.innermost.insert(binding.variable.address(), level),
+                None => self.innermost.remove(&binding.variable.address()),
+            };
+        }
+    }
+
+    /// Brings into scope the definitions that wait from `first` on, of the fields that are `wanted`.
+    #[inline]
+    fn admit(&mut self, first: usize, wanted: impl Fn(&FieldPlan) -> bool) {
+        for position in first..self.waiting.len() {
+            if wanted(self.waiting[position].0) {
+                self.push(self.waiting[position].1.clone());
+            }
+        }
+    }
+
+    fn set_aside(&mut self, level: usize, field: &'static FieldPlan) {
+        self.waiting.extend(self.entries[level..].iter().map(|entry| (field, entry.binding.clone())));
+    }
+}
+
+/// A walk that keeps track of scopes. Entering a value leaves on the stack what it passes up.
+pub(super) trait ScopedWalk<'a>: Sized {
+    fn bindings(&mut self) -> &mut Bindings<'a>;
+
+    /// Calls `enter` for each field of a node with the right definitions in scope. It is told the
+    /// role of the field's variables, and whether the field's definitions hold anywhere.
+    #[inline]
+    fn each_field(
+        &mut self,
+        plan: &'static Plan,
+        outer: Role,
+        mut enter: impl FnMut(&mut Self, &'static FieldPlan, Role, bool) -> Result<()>,
+    ) -> Result<()> {
+        let (level, first): (usize, usize) = (self.bindings().len(), self.bindings().waiting.len());
+        for (turn, field) in plan.fields.iter().enumerate() {
+            self.bindings().admit(first, |source| field.sees.contains(&source.position));
+            let (own_level, role): (usize, Role) = (self.bindings().len(), field.role(outer));
+            let keeps: bool = field.is_visited && (field.info.scope().is_some() || role != Role::Use);
+            enter(self, field, role, keeps)?;
+            let bindings: &mut Bindings<'a> = self.bindings();
+            if keeps {
+                // Leaving them where they are keeps deeply nested sequences linear.
+                let is_all: bool = turn + 1 == plan.fields.len() && bindings.waiting.len() == first;
+                if is_all && field.passes_up(outer) {
+                    return Ok(());
+                }
+                if field.passes_up(outer) || turn + 1 < plan.fields.len() {
+                    bindings.set_aside(own_level, field);
+                }
+            }
+            bindings.truncate(level);
+        }
+        self.bindings().admit(first, |source| source.passes_up(outer));
+        self.bindings().waiting.truncate(first);
+        Ok(())
+    }
+}

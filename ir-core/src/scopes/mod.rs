@@ -1,0 +1,18 @@
+//! The scopes of variables, as the declarations give them: checks, free variables and renaming.
+//!
+//! A variable is a node whose equality kind is `var`. A `def` or `pattern` field defines those in
+//! it, and its `scope` says where they hold. With `following` or `holder` they pass up to the field
+//! that holds the node, whose own `scope` then applies; a field without one ends them. In an array,
+//! what an item passes up also holds in the later items.
+//!
+//! `plan` reads that from a declaration, `bindings` takes a walk through a node by the plan, and
+//! `check` and `rename` are the two walks.
+
+mod bindings;
+mod check;
+mod plan;
+mod rename;
+mod resolve;
+
+pub use check::{ScopeCheck, free_variables, undefined_variables};
+pub use rename::Renaming;

@@ -1,0 +1,116 @@
+//! The order in which to take a node's fields, and the definitions that each of them sees.
+
+use std::sync::OnceLock;
+
+use crate::object::all_types;
+use crate::summary::Summary;
+use crate::{EqualityKind, FieldInfo, NodeType, Region, Scope, Value};
+
+/// What an occurrence of a variable means.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Role {
+    /// It is used.
+    Use,
+    /// It is defined, and those in its type are used.
+    Simple,
+    /// It is defined, and those in its type are implied.
+    Pattern,
+    /// It is used if it is in scope, and otherwise defined.
+    Implied,
+}
+
+impl Role {
+    /// The role of the variables in the fields of a variable that has this one.
+    pub(super) fn inside_variable(self) -> Role {
+        if matches!(self, Role::Pattern | Role::Implied) { Role::Implied } else { Role::Use }
+    }
+}
+
+pub(super) struct FieldPlan {
+    pub(super) info: &'static FieldInfo,
+    /// The position among all fields of the node.
+    pub(super) position: usize,
+    /// Whether traversals enter the field.
+    pub(super) is_visited: bool,
+    /// The positions of the fields whose definitions hold in this one.
+    pub(super) sees: Vec<usize>,
+}
+
+impl FieldPlan {
+    /// The role of the variables in this field, where those around its node have the role `outer`.
+    pub(super) fn role(&self, outer: Role) -> Role {
+        match (outer, self.info.region(), self.info.compare_region()) {
+            (Role::Pattern | Role::Implied, ..) | (_, Region::Use, _) => outer,
+            (_, _, Region::Pattern) => Role::Pattern,
+            _ => Role::Simple,
+        }
+    }
+
+    /// Whether the field's definitions hold outside its node.
+    pub(super) fn passes_up(&self, outer: Role) -> bool {
+        match self.info.scope() {
+            Some(Scope::Following | Scope::Holder) => true,
+            Some(Scope::Fields(_)) => false,
+            None => outer != Role::Use,
+        }
+    }
+
+    fn holds_in(&self, other: &FieldPlan) -> bool {
+        let Some(Scope::Fields(names)) = self.info.scope() else { return false };
+        // A field that no traversal enters has no place in the order, and may mention anything.
+        self.position != other.position && (!other.is_visited || names.contains(&other.info.name()))
+    }
+}
+
+pub(super) struct Plan {
+    pub(super) is_variable: bool,
+    /// The fields that are not ignored: in the order of visits, but each after those that it sees.
+    pub(super) fields: Vec<FieldPlan>,
+}
+
+impl Plan {
+    pub(super) fn of(value: &Value) -> &'static Plan {
+        static PLANS: OnceLock<Vec<Plan>> = OnceLock::new();
+        let all = || all_types().iter().map(|node_type| Plan::new(node_type)).collect();
+        &PLANS.get_or_init(all)[value.type_index()]
+    }
+
+    fn new(node_type: &NodeType) -> Plan {
+        let visited: Vec<&FieldInfo> = node_type.visited_fields();
+        let turn = |info: &FieldInfo| visited.iter().position(|other| other.name() == info.name());
+        let mut waiting: Vec<FieldPlan> = (node_type.fields().iter().enumerate())
+            .filter(|(_, info)| !info.is_ignored() && !info.field_type().is_inline())
+            .map(|(position, info)| {
+                FieldPlan { info, position, is_visited: turn(info).is_some(), sees: Vec::new() }
+            })
+            .collect();
+        waiting.sort_by_key(|field| turn(field.info).unwrap_or(usize::MAX));
+        let mut fields: Vec<FieldPlan> = Vec::new();
+        while !waiting.is_empty() {
+            let is_ready = |field: &FieldPlan| !waiting.iter().any(|other| other.holds_in(field));
+            let mut next: FieldPlan = waiting.remove(waiting.iter().position(is_ready).unwrap_or(0));
+            let seen = fields.iter().filter(|earlier| earlier.holds_in(&next));
+            next.sees = seen.map(|earlier| earlier.position).collect();
+            fields.push(next);
+        }
+        Plan { is_variable: node_type.equality() == EqualityKind::Var, fields }
+    }
+}
+
+#[inline]
+pub(super) fn may_hold_variables(value: &Value) -> bool {
+    value.may_hold(Summary::IDENTITY)
+}
+
+/// The positions of an array's items in the order of their definitions. In a pattern the variables
+/// with plain types come first, so that `(A: Tensor(n), n)` defines `n` once.
+pub(super) fn item_order(items: &[Value], role: Role) -> impl Iterator<Item = usize> {
+    let is_plain = move |position: &usize| {
+        let item: &Value = &items[*position];
+        let is_plain_field = |(_, field): (_, crate::ValueRef<'_>)| {
+            !matches!(field, crate::ValueRef::Object(part) if may_hold_variables(part))
+        };
+        role == Role::Pattern && Plan::of(item).is_variable && item.fields().all(is_plain_field)
+    };
+    (0..items.len()).filter(is_plain).chain((0..items.len()).filter(move |at| !is_plain(at)))
+}
