@@ -1,3 +1,4 @@
 //! Tests that need nothing outside the repository.
 
 mod analyzer;
+mod scopes;

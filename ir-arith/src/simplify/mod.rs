@@ -178,8 +178,8 @@ impl Engine {
             }
             Op::Opaque => {
                 let rebuilt: Term = self.map_args(term, Engine::simplest);
-                let canonical: Option<Term> =
-                    (dtype.is_discrete() && effect != Effect::Writes).then(|| self.canonical(rebuilt));
+                let canonical: Option<Term> = (dtype.is_discrete() && effect != Effect::Writes)
+                    .then(|| self.canonical(rebuilt));
                 canonical.filter(|&known| self.terms.op(known) == Op::Int).unwrap_or(rebuilt)
             }
             _ if effect == Effect::Writes => {

@@ -91,7 +91,8 @@ impl<'a> Bindings<'a> {
     }
 
     fn set_aside(&mut self, level: usize, field: &'static FieldPlan) {
-        self.waiting.extend(self.entries[level..].iter().map(|entry| (field, entry.binding.clone())));
+        self.waiting
+            .extend(self.entries[level..].iter().map(|entry| (field, entry.binding.clone())));
     }
 }
 
@@ -108,14 +109,19 @@ pub(super) trait ScopedWalk<'a>: Sized {
         outer: Role,
         mut enter: impl FnMut(&mut Self, &'static FieldPlan, Role, bool) -> Result<()>,
     ) -> Result<()> {
-        let (level, first): (usize, usize) = (self.bindings().len(), self.bindings().waiting.len());
+        let (mut level, first): (usize, usize) =
+            (self.bindings().len(), self.bindings().waiting.len());
         for (turn, field) in plan.fields.iter().enumerate() {
             self.bindings().admit(first, |source| field.sees.contains(&source.position));
             let (own_level, role): (usize, Role) = (self.bindings().len(), field.role(outer));
-            let keeps: bool = field.is_visited && (field.info.scope().is_some() || role != Role::Use);
+            let keeps: bool =
+                field.is_visited && (field.info.scope().is_some() || role != Role::Use);
             enter(self, field, role, keeps)?;
             let bindings: &mut Bindings<'a> = self.bindings();
-            if keeps {
+            if keeps && outer != Role::Use && own_level == level && field.info.scope().is_none() {
+                // Each part of a pattern sees what the parts before it define.
+                level = bindings.len();
+            } else if keeps {
                 // Leaving them where they are keeps deeply nested sequences linear.
                 let is_all: bool = turn + 1 == plan.fields.len() && bindings.waiting.len() == first;
                 if is_all && field.passes_up(outer) {

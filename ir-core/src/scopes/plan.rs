@@ -80,15 +80,19 @@ impl Plan {
         let turn = |info: &FieldInfo| visited.iter().position(|other| other.name() == info.name());
         let mut waiting: Vec<FieldPlan> = (node_type.fields().iter().enumerate())
             .filter(|(_, info)| !info.is_ignored() && !info.field_type().is_inline())
-            .map(|(position, info)| {
-                FieldPlan { info, position, is_visited: turn(info).is_some(), sees: Vec::new() }
+            .map(|(position, info)| FieldPlan {
+                info,
+                position,
+                is_visited: turn(info).is_some(),
+                sees: Vec::new(),
             })
             .collect();
         waiting.sort_by_key(|field| turn(field.info).unwrap_or(usize::MAX));
         let mut fields: Vec<FieldPlan> = Vec::new();
         while !waiting.is_empty() {
             let is_ready = |field: &FieldPlan| !waiting.iter().any(|other| other.holds_in(field));
-            let mut next: FieldPlan = waiting.remove(waiting.iter().position(is_ready).unwrap_or(0));
+            let mut next: FieldPlan =
+                waiting.remove(waiting.iter().position(is_ready).unwrap_or(0));
             let seen = fields.iter().filter(|earlier| earlier.holds_in(&next));
             next.sees = seen.map(|earlier| earlier.position).collect();
             fields.push(next);
@@ -107,9 +111,7 @@ pub(super) fn may_hold_variables(value: &Value) -> bool {
 pub(super) fn item_order(items: &[Value], role: Role) -> impl Iterator<Item = usize> {
     let is_plain = move |position: &usize| {
         let item: &Value = &items[*position];
-        let is_plain_field = |(_, field): (_, crate::ValueRef<'_>)| {
-            !matches!(field, crate::ValueRef::Object(part) if may_hold_variables(part))
-        };
+        let is_plain_field = |(_, field): (_, crate::ValueRef<'_>)| !matches!(field, crate::ValueRef::Object(part) if may_hold_variables(part));
         role == Role::Pattern && Plan::of(item).is_variable && item.fields().all(is_plain_field)
     };
     (0..items.len()).filter(is_plain).chain((0..items.len()).filter(move |at| !is_plain(at)))

@@ -143,7 +143,11 @@ impl<'a> Renamer<'a> {
 
     /// A number that stays the same for as long as variables in this role mean the same.
     fn state(&self, role: Role) -> u64 {
-        if role == Role::Use && !self.bindings.has_replacements() { 0 } else { self.bindings.time() + 1 }
+        if role == Role::Use && !self.bindings.has_replacements() {
+            0
+        } else {
+            self.bindings.time() + 1
+        }
     }
 
     #[inline(never)]
@@ -184,7 +188,13 @@ impl<'a> Renamer<'a> {
     }
 
     #[inline(never)]
-    fn items(&mut self, array: &Value, items: &'a [Value], role: Role, keeps: bool) -> Result<Option<Value>> {
+    fn items(
+        &mut self,
+        array: &Value,
+        items: &'a [Value],
+        role: Role,
+        keeps: bool,
+    ) -> Result<Option<Value>> {
         let mut copy: Option<Vec<Value>> = None;
         for position in item_order(items, role) {
             let new: Result<Option<Value>> = self.value(&items[position], role, keeps);
@@ -229,7 +239,8 @@ impl<'a> Renamer<'a> {
             let new: Result<Option<Value>> =
                 this.value(part, if field.is_visited { role } else { Role::Use }, keeps);
             this.is_aside = was_aside;
-            let new: Option<Value> = new.map_err(|error| error.leaving(Step::Field(field.info.name()), node))?;
+            let new: Option<Value> =
+                new.map_err(|error| error.leaving(Step::Field(field.info.name()), node))?;
             changes.extend(new.map(|new| (field.position, new)));
             Ok(())
         })?;
@@ -242,7 +253,8 @@ impl<'a> Renamer<'a> {
         self.made += 1;
         if self.made > self.options.max_nodes {
             let limit: u64 = self.options.max_nodes;
-            let message: String = format!("renaming would make more than {limit} nodes (--max-nodes)");
+            let message: String =
+                format!("renaming would make more than {limit} nodes (--max-nodes)");
             return Err(Error::new(message).with_node(node));
         }
         let mut views: Vec<ValueRef<'_>> = Vec::new();

@@ -56,7 +56,10 @@ pub(super) fn resolve(root: &Value, skips: FieldTest<'_>, trail: Option<Trail>) 
 #[derive(Clone)]
 enum Met<'a> {
     /// It defines nothing, and at `time` it relied on the lowest `relied_on` definitions.
-    Plain { relied_on: usize, time: u64 },
+    Plain {
+        relied_on: usize,
+        time: u64,
+    },
     Defining,
     Known(Rc<Interface<'a>>),
 }
@@ -133,16 +136,17 @@ impl<'a> Resolver<'a> {
         } else {
             let first: usize = self.views.len();
             value.push_fields(&mut self.views);
-            let _: Result<()> = self.each_field(Plan::of(value), role, |this, field, role, keeps| {
-                if let ValueRef::Object(part) = this.views[first + field.position]
-                    && field.is_visited
-                    && may_hold_variables(part)
-                    && !(this.skips)(value, field.info)
-                {
-                    this.child(|| Step::Field(field.info.name()), part, role, keeps);
-                }
-                Ok(())
-            });
+            let _: Result<()> =
+                self.each_field(Plan::of(value), role, |this, field, role, keeps| {
+                    if let ValueRef::Object(part) = this.views[first + field.position]
+                        && field.is_visited
+                        && may_hold_variables(part)
+                        && !(this.skips)(value, field.info)
+                    {
+                        this.child(|| Step::Field(field.info.name()), part, role, keeps);
+                    }
+                    Ok(())
+                });
             self.views.truncate(first);
         }
     }
@@ -182,7 +186,9 @@ impl<'a> Resolver<'a> {
         self.parts(value, role, keeps);
         let mut uses: Vec<(&'a Value, usize)> = self.uses.take().unwrap_or_default();
         let mut listed: FxHashSet<usize> = FxHashSet::default();
-        uses.retain(|(variable, defined_at)| *defined_at < level && listed.insert(variable.address()));
+        uses.retain(|(variable, defined_at)| {
+            *defined_at < level && listed.insert(variable.address())
+        });
         self.uses = outer;
         self.uses.iter_mut().for_each(|outer| outer.extend(&uses));
         listed.clear();
@@ -226,7 +232,11 @@ impl<'a> Resolver<'a> {
             self.uses.iter_mut().for_each(|uses| uses.push((variable, level)));
         } else if self.free.insert(variable.address()) {
             let was_defined: bool = self.result.defined.contains_key(&variable.address());
-            self.report(if was_defined { Fault::OutOfScope } else { Fault::Undefined }, variable, place);
+            self.report(
+                if was_defined { Fault::OutOfScope } else { Fault::Undefined },
+                variable,
+                place,
+            );
         }
     }
 
@@ -239,7 +249,8 @@ impl<'a> Resolver<'a> {
                 Fault::Repeated => "is defined more than once",
             };
             match variable.name() {
-                Some(name) => trail.finding(place, format_args!("the variable `{}` {what}", name.escape_debug())),
+                Some(name) => trail
+                    .finding(place, format_args!("the variable `{}` {what}", name.escape_debug())),
                 None => trail.finding(place, format_args!("a variable {what}")),
             }
         });

@@ -1,0 +1,80 @@
+//! The well-formedness check.
+
+mod nodes;
+mod scope_ids;
+
+use ir_core::{FieldInfo, Finding, ScopeCheck, Value};
+use ir_dialects::ir::{
+    BaseFuncNode, Call, ExprNode, GlobalVar, IRModule, Range, StmtNode, TypeNode, VarNode,
+};
+use ir_dialects::s_tir::SBlock;
+use ir_dialects::tirx::{AttrStmt, Function};
+
+/// What [`check_well_formed`] found.
+#[derive(Clone, Debug, Default)]
+pub struct WellFormedness {
+    errors: Vec<Finding>,
+    warnings: Vec<Finding>,
+}
+
+impl WellFormedness {
+    /// Whether there is no error. There may be warnings.
+    pub fn is_ok(&self) -> bool {
+        self.errors.is_empty()
+    }
+
+    /// Each breach of a rule: first those about variables, then the rest, each in program order.
+    pub fn errors(&self) -> &[Finding] {
+        &self.errors
+    }
+
+    /// What is allowed, but is likely to be a mistake.
+    pub fn warnings(&self) -> &[Finding] {
+        &self.warnings
+    }
+}
+
+/// Checks the variables, the jumps, the scope ids and the types of a program, and runs the `check`
+/// function of every node. It works on any dialect, in a time that follows the number of distinct
+/// nodes. `docs/passes.md` lists the rules.
+///
+/// ```
+/// use ir_dialects::ir::Break;
+///
+/// let report = ir_passes::check_well_formed(Break::new().as_value());
+/// assert_eq!(report.errors()[0].message(), "there is no loop to break out of");
+/// ```
+pub fn check_well_formed(root: &Value) -> WellFormedness {
+    let is_fragment: bool = is_fragment(root);
+    let may_be_free = |variable: &Value| is_fragment || variable.is::<GlobalVar>();
+    let errors: Vec<Finding> =
+        ScopeCheck::new().skipping(&is_not_searched).allowing_free(&may_be_free).run(root);
+    nodes::check(root, WellFormedness { errors, warnings: Vec::new() })
+}
+
+/// Whether `root` is part of a program, whose free variables are defined in the rest.
+fn is_fragment(root: &Value) -> bool {
+    let is_expression: bool = root.is::<ExprNode>() && !root.is::<BaseFuncNode>();
+    is_expression
+        || root.is::<StmtNode>()
+        || root.is::<TypeNode>()
+        || root.is::<Range>()
+        || !root.is_node()
+}
+
+/// The fields that traversals enter, but in which TVM lets a variable be out of scope.
+fn is_not_searched(node: &Value, field: &FieldInfo) -> bool {
+    if node.is::<Call>() {
+        field.name() == Call::TY_ARGS.name()
+    } else if let Some(block) = node.downcast_ref::<SBlock>() {
+        field.name() == SBlock::ANNOTATIONS.name()
+            && block.annotations.get_str(SBlock::PLACEMENT).is_none()
+    } else if let Some(attribute) = node.downcast_ref::<AttrStmt>() {
+        // It only names its subject, which lowering often defines further in.
+        field.name() == AttrStmt::NODE.name() && attribute.node.is::<VarNode>()
+    } else if node.is::<Function>() {
+        field.name() == Function::RET_TYPE.name()
+    } else {
+        node.is::<IRModule>() && field.name() != IRModule::FUNCTIONS.name()
+    }
+}
