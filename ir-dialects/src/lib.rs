@@ -47,3 +47,4 @@ pub mod s_tir;
 pub mod sym;
 pub mod target;
 pub mod tirx;
+pub mod tvm27;

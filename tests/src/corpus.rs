@@ -5,6 +5,7 @@
 use std::path::{Path, PathBuf};
 
 use ir_core::Value;
+use ir_dialects::tvm27;
 
 /// The path of a file or folder of the corpus.
 pub fn path(relative: &str) -> PathBuf {
@@ -33,11 +34,12 @@ pub fn json_lines(file: &str) -> Vec<serde_json::Value> {
     rows
 }
 
-/// The graph in a file of the TIRx schema.
+/// The graph in a file of either schema.
 pub fn load(file: impl AsRef<Path>) -> Value {
     let file: &Path = file.as_ref();
-    ir_core::json::from_str(&text(file))
-        .unwrap_or_else(|error| panic!("{}: {error}", file.display()))
+    let bytes: Vec<u8> = text(file).into_bytes();
+    let read = if tvm27::detect(&bytes) { tvm27::read } else { ir_core::json::read };
+    read(&bytes).unwrap_or_else(|error| panic!("{}: {error}", file.display())).root
 }
 
 /// The name and path of each `NAME.json` in a folder, in order, `NAME.expect.json` aside. There must

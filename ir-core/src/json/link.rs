@@ -64,20 +64,7 @@ impl<'a> Linker<'a> {
 
     #[inline]
     fn index(&self, cell: &Cell) -> Result<usize> {
-        let count: usize = self.built.len();
-        match *cell {
-            Cell::Int(index) => {
-                usize::try_from(index).ok().filter(|index| *index < count).ok_or_else(|| {
-                    Error::new(format_args!(
-                        "index {index} is out of range, as the file has {count} nodes"
-                    ))
-                })
-            }
-            _ => Err(Error::new(format_args!(
-                "expected the index of a node, but found {}",
-                cell.describe()
-            ))),
-        }
+        cell.index_below(self.built.len())
     }
 
     #[inline]

@@ -12,8 +12,13 @@
 mod layout;
 mod link;
 mod plain;
+mod raw;
+mod raw_write;
 mod scan;
 mod write;
+
+pub use raw::{RawGraph, RawNode};
+pub use raw_write::{RawField, RawWriter};
 
 use crate::{Field, NodeType, Result, Value};
 

@@ -4,6 +4,7 @@ use jiter::{Jiter, JiterError, Peek};
 
 use super::FORMAT_VERSION;
 use super::layout::{Layout, layout_of};
+use super::raw::Names;
 use crate::{Error, NodeType, Result, Str};
 
 /// One JSON value inside a node's data.
@@ -22,6 +23,23 @@ pub(super) enum Cell {
 }
 
 impl Cell {
+    #[inline]
+    pub(super) fn index_below(&self, count: usize) -> Result<usize> {
+        match *self {
+            Cell::Int(index) => {
+                usize::try_from(index).ok().filter(|index| *index < count).ok_or_else(|| {
+                    Error::new(format_args!(
+                        "index {index} is out of range, as the file has {count} nodes"
+                    ))
+                })
+            }
+            _ => Err(Error::new(format_args!(
+                "expected the index of a node, but found {}",
+                self.describe()
+            ))),
+        }
+    }
+
     pub(super) fn describe(&self) -> String {
         match self {
             Cell::Missing => "nothing".to_owned(),
@@ -69,6 +87,8 @@ pub(super) struct Table {
     pub(super) unknown_keys: Vec<String>,
     /// Each with the index of its node.
     pub(super) unknown_fields: Vec<(usize, String)>,
+    /// Present if declarations are not consulted. Every kind is then `Unknown`, by its number here.
+    pub(super) names: Option<Names>,
 }
 
 enum Failure {
@@ -91,12 +111,15 @@ fn parser(bytes: &[u8]) -> Jiter<'_> {
 }
 
 pub(super) fn scan(file: &[u8]) -> Result<Table> {
+    scan_into(Table::default(), file)
+}
+
+pub(super) fn scan_into(mut table: Table, file: &[u8]) -> Result<Table> {
     if matches!(file, [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [0, b'{', ..] | [b'{', 0, ..]) {
         return Err(Error::new("the file is UTF-16; save it as UTF-8"));
     }
     let bytes: &[u8] = file.strip_prefix(b"\xef\xbb\xbf").unwrap_or(file);
     let mut json: Jiter<'_> = parser(bytes);
-    let mut table: Table = Table::default();
     let (offset, cause): (usize, String) = match table.document(&mut json) {
         Ok(()) => return Ok(table),
         Err(Failure::Json(error)) => (error.index, error.error_type.to_string()),
@@ -184,7 +207,9 @@ impl Table {
     }
 
     fn kind(&mut self, key: &str) -> Kind {
-        if key == "ffi.Array" {
+        if let Some(names) = &mut self.names {
+            Kind::Unknown(names.number(key))
+        } else if key == "ffi.Array" {
             Kind::Array
         } else if let Some(node_type) = NodeType::lookup(key) {
             Kind::Node(layout_of(node_type))
@@ -201,6 +226,15 @@ impl Table {
     fn data(&mut self, json: &mut Jiter<'_>, kind: Kind) -> Scanned<Shape> {
         match (json.peek()?, kind) {
             (Peek::Object, Kind::Node(layout)) => self.fields(json, layout).map(|()| Shape::Object),
+            (Peek::Object, _) if let Some(names) = &mut self.names => {
+                let mut key: Option<&str> = json.known_object()?;
+                while let Some(name) = key {
+                    names.label(self.cells.len(), name);
+                    self.cells.push(next_cell(json)?);
+                    key = json.next_key()?;
+                }
+                Ok(Shape::Object)
+            }
             (Peek::Array, _) => {
                 let mut next: Option<Peek> = json.known_array()?;
                 while let Some(peek) = next {

@@ -15,8 +15,8 @@ use crate::{Blob, DType, Field, Value, ValueRef, with_stack};
 const TVM_VERSION: &str = "0.1.0a4";
 
 #[derive(Default)]
-struct Writer<'a> {
-    out: String,
+pub(super) struct Writer<'a> {
+    pub(super) out: String,
     count: usize,
     /// Shared objects by address; an object with one owner is met once.
     objects: FxHashMap<usize, usize>,
@@ -31,15 +31,18 @@ struct Writer<'a> {
 pub(super) fn write(root: ValueRef<'_>) -> String {
     let mut writer: Writer<'_> = Writer::default();
     let root: usize = writer.index_of(root);
-    let mut out: String = writer.out;
-    out.pop();
-    out.insert_str(0, &format!("{{\"root_index\":{root},\"nodes\":["));
-    out + &format!(
-        "],\"metadata\":{{\"tvm_version\":\"{TVM_VERSION}\",\"irkit_format\":{FORMAT_VERSION}}}}}"
-    )
+    writer.finish(root, &format!("\"{TVM_VERSION}\",\"irkit_format\":{FORMAT_VERSION}"))
 }
 
 impl<'a> Writer<'a> {
+    /// `metadata` is the value of `tvm_version`, and any further entries.
+    pub(super) fn finish(self, root: usize, metadata: &str) -> String {
+        let mut out: String = self.out;
+        out.pop();
+        out.insert_str(0, &format!("{{\"root_index\":{root},\"nodes\":["));
+        out + "],\"metadata\":{\"tvm_version\":" + metadata + "}}"
+    }
+
     fn index_of(&mut self, view: ValueRef<'a>) -> usize {
         let value: &'a Value = match view {
             ValueRef::Object(value) => value,
@@ -64,7 +67,7 @@ impl<'a> Writer<'a> {
         index
     }
 
-    fn end_node(&mut self) -> usize {
+    pub(super) fn end_node(&mut self) -> usize {
         self.out.push_str("},");
         self.count += 1;
         self.count - 1
@@ -135,7 +138,7 @@ impl<'a> Writer<'a> {
         self.end_node()
     }
 
-    fn plain(&mut self, value: &Value) -> usize {
+    pub(super) fn plain(&mut self, value: &Value) -> usize {
         if let Some(index) = self.plain.get(value) {
             return *index;
         }
@@ -149,7 +152,7 @@ impl<'a> Writer<'a> {
     }
 }
 
-fn push_integers(out: &mut String, integers: impl Iterator<Item: itoa::Integer>) {
+pub(super) fn push_integers(out: &mut String, integers: impl Iterator<Item: itoa::Integer>) {
     out.push('[');
     for (position, integer) in integers.enumerate() {
         if position > 0 {
@@ -160,7 +163,7 @@ fn push_integers(out: &mut String, integers: impl Iterator<Item: itoa::Integer>)
     out.push(']');
 }
 
-fn push_inline(out: &mut String, view: ValueRef<'_>) {
+pub(super) fn push_inline(out: &mut String, view: ValueRef<'_>) {
     match view {
         ValueRef::None => out.push_str("null"),
         ValueRef::Bool(value) => out.push_str(if value { "true" } else { "false" }),

@@ -1,0 +1,218 @@
+//! A file's table as it is written, for converting from a schema that has no declarations here.
+
+use std::cell::Cell as Flag;
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
+
+use super::scan::{Cell, Kind, Row, Shape, Table, scan_into};
+use super::{Loaded, plain};
+use crate::{Error, FieldType, Result, Value, ValueRef};
+
+/// Type keys and field names by number, and which name each cell has.
+#[derive(Default)]
+pub(super) struct Names {
+    texts: Vec<Box<str>>,
+    numbers: FxHashMap<Box<str>, u32>,
+    of_cells: Vec<u32>,
+}
+
+impl Names {
+    pub(super) fn number(&mut self, text: &str) -> u32 {
+        if let Some(number) = self.numbers.get(text) {
+            return *number;
+        }
+        let number: u32 = self.texts.len() as u32;
+        self.texts.push(text.into());
+        self.numbers.insert(text.into(), number);
+        number
+    }
+
+    pub(super) fn label(&mut self, cell: usize, name: &str) {
+        let number: u32 = self.number(name);
+        self.of_cells.resize(cell + 1, number);
+    }
+}
+
+/// The nodes of a file, with no meaning given to their type keys. Its reader follows the indices
+/// itself, and must expect cycles.
+///
+/// ```
+/// use ir_core::json::RawGraph;
+///
+/// let graph = RawGraph::parse(br#"{"root_index": 1, "nodes": [
+///     {"type": "ffi.String", "data": "x"}, {"type": "old.Name", "data": {"text": 0}}
+/// ]}"#)?;
+/// assert_eq!(graph.root()?.key(), "old.Name");
+/// assert_eq!(graph.root()?.child("text")?.plain().unwrap()?.as_str(), Some("x"));
+/// # Ok::<(), ir_core::Error>(())
+/// ```
+pub struct RawGraph {
+    table: Table,
+    names: Names,
+    /// For each cell, whether it was asked for by its name.
+    asked: Vec<Flag<bool>>,
+}
+
+impl RawGraph {
+    /// Reads the table. An error names the byte offset.
+    pub fn parse(bytes: &[u8]) -> Result<RawGraph> {
+        let empty: Table = Table { names: Some(Names::default()), ..Table::default() };
+        let mut table: Table = scan_into(empty, bytes)?;
+        let names: Names = table.names.take().unwrap_or_default();
+        Ok(RawGraph { asked: vec![Flag::new(false); table.cells.len()], table, names })
+    }
+
+    /// The root.
+    pub fn root(&self) -> Result<RawNode<'_>> {
+        self.follow(&Cell::Int(self.table.root)).map_err(|error| error.context("`root_index`"))
+    }
+
+    /// Every node, by index.
+    pub fn nodes(&self) -> impl ExactSizeIterator<Item = RawNode<'_>> {
+        (0..self.table.rows.len()).map(|index| RawNode { graph: self, index })
+    }
+
+    /// The result of a conversion. It warns of fields that were not asked for, in nodes of which
+    /// others were.
+    pub fn loaded(&self, root: Value) -> Loaded {
+        let mut lost: BTreeMap<(&str, &str), usize> = BTreeMap::new();
+        for node in self.nodes() {
+            let asked: &[Flag<bool>] = &self.asked[node.row().cells.clone()];
+            if asked.iter().any(Flag::get) && !asked.iter().all(Flag::get) {
+                for ((name, _), _) in node.fields().zip(asked).filter(|(_, asked)| !asked.get()) {
+                    lost.entry((node.key(), name)).or_insert(node.index);
+                }
+            }
+        }
+        let warning = |((key, name), index): ((&str, &str), usize)| {
+            format!("node {index} ({key}): unknown field `{}` is dropped", name.escape_debug())
+        };
+        Loaded { root, warnings: lost.into_iter().map(warning).collect() }
+    }
+
+    fn follow(&self, cell: &Cell) -> Result<RawNode<'_>> {
+        Ok(RawNode { graph: self, index: cell.index_below(self.table.rows.len())? })
+    }
+}
+
+/// A node of a [`RawGraph`]. Errors name the field or the item, and leave naming the node to the
+/// caller.
+#[derive(Clone, Copy)]
+pub struct RawNode<'a> {
+    graph: &'a RawGraph,
+    index: usize,
+}
+
+impl<'a> RawNode<'a> {
+    /// The node's position in the table.
+    pub fn index(self) -> usize {
+        self.index
+    }
+
+    /// The node's type key.
+    pub fn key(self) -> &'a str {
+        match self.row().kind {
+            Kind::Unknown(number) => &self.graph.names.texts[number as usize],
+            _ => "",
+        }
+    }
+
+    /// Whether the node has this field.
+    pub fn has(self, field: &str) -> bool {
+        self.fields().any(|(name, _)| name == field)
+    }
+
+    /// Says that this field is left out on purpose, so that there is no warning of it.
+    pub fn skip(self, field: &str) {
+        drop(self.cell(field));
+    }
+
+    /// The node whose index is in this field.
+    pub fn child(self, field: &str) -> Result<RawNode<'a>> {
+        let child: Result<RawNode<'a>> = self.cell(field).and_then(|cell| self.graph.follow(cell));
+        child.map_err(|error| error.context(format_args!("field `{field}`")))
+    }
+
+    /// The value that is written in this field, read for a field of the type `expected`.
+    pub fn inline(self, field: &str, expected: &FieldType) -> Result<ValueRef<'a>> {
+        let value: Result<ValueRef<'a>> = self.cell(field).and_then(|cell| match cell {
+            Cell::Bool(value) => Ok(ValueRef::Bool(*value)),
+            Cell::Int(value) => Ok(ValueRef::Int(*value)),
+            Cell::Float(value) => Ok(ValueRef::Float(*value)),
+            Cell::Huge(value) if *expected == FieldType::Float => Ok(ValueRef::Float(*value)),
+            Cell::Text(text) if *expected == FieldType::DType => text.parse().map(ValueRef::DType),
+            _ => {
+                Err(Error::new(format_args!("expected {expected}, but found {}", cell.describe())))
+            }
+        });
+        value.map_err(|error| error.context(format_args!("field `{field}`")))
+    }
+
+    /// The nodes whose indices are the data, as in an array or a map.
+    pub fn items(self) -> Result<Vec<RawNode<'a>>> {
+        if self.row().shape != Shape::List {
+            return Err(Error::new("`data` must be an array of indices"));
+        }
+        let item = |(position, cell): (usize, &Cell)| {
+            self.graph.follow(cell).map_err(|error| error.context(format_args!("item {position}")))
+        };
+        self.cells().iter().enumerate().map(item).collect()
+    }
+
+    /// The string that is the data, as in a node that is known by its name.
+    pub fn name(self) -> Result<&'a str> {
+        match (self.row().shape, self.cells()) {
+            (Shape::Single, [Cell::Text(name)]) => Ok(name),
+            _ => Err(Error::new("`data` must be a string")),
+        }
+    }
+
+    /// The value, if the key is that of a string or a scalar.
+    pub fn plain(self) -> Option<Result<Value>> {
+        self.is_plain().then(|| plain::read(self.key(), self.row().shape, self.cells()))
+    }
+
+    /// Every node that this one may refer to. Without a schema, any integer may be an index.
+    pub fn possible_children(self) -> impl Iterator<Item = RawNode<'a>> {
+        let count: usize = self.graph.table.rows.len();
+        let cells: &[Cell] = if self.is_plain() { &[] } else { self.cells() };
+        cells.iter().filter_map(move |cell| match *cell {
+            Cell::Int(index) if (0..count as i64).contains(&index) => {
+                Some(RawNode { index: index as usize, ..self })
+            }
+            _ => None,
+        })
+    }
+
+    fn is_plain(self) -> bool {
+        plain::KEYS.contains(&self.key())
+    }
+
+    pub(super) fn row(self) -> &'a Row {
+        &self.graph.table.rows[self.index]
+    }
+
+    pub(super) fn cells(self) -> &'a [Cell] {
+        &self.graph.table.cells[self.row().cells.clone()]
+    }
+
+    pub(super) fn fields(self) -> impl Iterator<Item = (&'a str, &'a Cell)> {
+        let (names, row): (&Names, &Row) = (&self.graph.names, self.row());
+        let numbers: Option<&[u32]> =
+            names.of_cells.get(row.cells.clone()).filter(|_| row.shape == Shape::Object);
+        let texts = numbers.unwrap_or_default().iter().map(|at| &*names.texts[*at as usize]);
+        texts.zip(self.cells())
+    }
+
+    fn cell(self, field: &str) -> Result<&'a Cell> {
+        let Some(position) = self.fields().position(|(name, _)| name == field) else {
+            return Err(Error::new(match self.row().shape {
+                Shape::Object => "it is missing",
+                _ => "`data` must be an object with the fields",
+            }));
+        };
+        self.graph.asked[self.row().cells.start + position].set(true);
+        Ok(&self.cells()[position])
+    }
+}

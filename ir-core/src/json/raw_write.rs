@@ -1,0 +1,129 @@
+//! Writes a table node by node, for converting to a schema that has no declarations here.
+
+use super::RawNode;
+use super::scan::{Cell, Shape};
+use super::write::{Writer, push_inline, push_integers, push_string};
+use crate::{Error, Field, Result, Value, ValueRef};
+
+/// What a [`RawWriter`] writes for a field.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum RawField<'a> {
+    /// The index of a node.
+    Index(usize),
+    /// A number, a boolean or a dtype.
+    Inline(ValueRef<'a>),
+}
+
+/// A table under construction. Each method adds a node and returns its index.
+///
+/// ```
+/// use ir_core::json::{RawField, RawGraph, RawWriter};
+///
+/// let mut writer = RawWriter::new();
+/// let text = writer.plain(&"x".into());
+/// let root = writer.node("old.Name", &[("text", RawField::Index(text))]);
+/// let file = writer.finish(root, "0.1");
+/// assert_eq!(RawGraph::parse(file.as_bytes())?.root()?.key(), "old.Name");
+/// # Ok::<(), ir_core::Error>(())
+/// ```
+#[derive(Default)]
+pub struct RawWriter(Writer<'static>);
+
+impl RawWriter {
+    /// An empty table.
+    pub fn new() -> RawWriter {
+        RawWriter::default()
+    }
+
+    /// Adds a string or a scalar, unless the table has it.
+    pub fn plain(&mut self, value: &Value) -> usize {
+        self.0.plain(value)
+    }
+
+    /// Adds a node that is known by its name.
+    pub fn named(&mut self, key: &str, name: &str) -> usize {
+        push_string(self.begin(key), name);
+        self.0.end_node()
+    }
+
+    /// Adds a node whose data are indices, such as an array or a map.
+    pub fn list(&mut self, key: &str, items: &[usize]) -> usize {
+        push_integers(self.begin(key), items.iter().copied());
+        self.0.end_node()
+    }
+
+    /// Adds a node with fields.
+    pub fn node(&mut self, key: &str, fields: &[(&str, RawField<'_>)]) -> usize {
+        let out: &mut String = self.begin(key);
+        out.push('{');
+        for (position, (name, field)) in fields.iter().enumerate() {
+            out.push_str(if position == 0 { "" } else { "," });
+            push_string(out, name);
+            out.push(':');
+            match field {
+                RawField::Index(index) => out.push_str(itoa::Buffer::new().format(*index)),
+                RawField::Inline(value) => push_inline(out, *value),
+            }
+        }
+        out.push('}');
+        self.0.end_node()
+    }
+
+    /// Adds a node that nothing is to refer to, so that later ones get the indices they need.
+    pub fn filler(&mut self) -> usize {
+        self.0.out.push_str("{\"type\":\"None\"");
+        self.0.end_node()
+    }
+
+    /// Adds a node of another table as it is, with the indices in it unchanged.
+    pub fn copy(&mut self, node: RawNode<'_>) -> Result<usize> {
+        let values: Vec<ValueRef<'_>> = node.cells().iter().map(view).collect::<Result<_>>()?;
+        match node.row().shape {
+            _ if node.key() == "None" => return Ok(self.filler()),
+            Shape::Object => {
+                let names = node.fields().map(|(name, _)| name);
+                let fields: Vec<(&str, RawField<'_>)> =
+                    names.zip(values.into_iter().map(RawField::Inline)).collect();
+                return Ok(self.node(node.key(), &fields));
+            }
+            Shape::Single => push_inline(self.begin(node.key()), values[0]),
+            Shape::List => {
+                let out: &mut String = self.begin(node.key());
+                out.push('[');
+                for (position, value) in values.into_iter().enumerate() {
+                    out.push_str(if position == 0 { "" } else { "," });
+                    push_inline(out, value);
+                }
+                out.push(']');
+            }
+        }
+        Ok(self.0.end_node())
+    }
+
+    /// The file, which says that it is for this release of TVM.
+    pub fn finish(self, root: usize, tvm_version: &str) -> String {
+        let mut version: String = String::new();
+        push_string(&mut version, tvm_version);
+        self.0.finish(root, &version)
+    }
+
+    fn begin(&mut self, key: &str) -> &mut String {
+        let out: &mut String = &mut self.0.out;
+        out.push_str("{\"type\":");
+        push_string(out, key);
+        out.push_str(",\"data\":");
+        out
+    }
+}
+
+fn view(cell: &Cell) -> Result<ValueRef<'_>> {
+    Ok(match cell {
+        Cell::Missing | Cell::Null => ValueRef::None,
+        Cell::Bool(value) => ValueRef::Bool(*value),
+        Cell::Int(value) => ValueRef::Int(*value),
+        Cell::Float(value) | Cell::Huge(value) => ValueRef::Float(*value),
+        Cell::Text(text) => text.view(),
+        Cell::Nested => return Err(Error::new("`data` has an array or object inside it")),
+    })
+}

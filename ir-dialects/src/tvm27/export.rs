@@ -1,0 +1,283 @@
+//! From nodes to the table of a TVM 0.27 file.
+
+use ir_core::json::{RawField, RawWriter};
+use ir_core::{
+    Array, Dict, Error, Field, List, Ref, Result, Step, Value, ValueRef, structural_equal,
+    with_stack,
+};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::schema::{Counterpart, Form, OldField};
+use super::{ForeignFunction, TilePrimitiveCall, VERSION, ops, spellings};
+use crate::ir::{
+    Bind, Break, Call, CallSiteLoc, Continue, DictAttrs, Evaluate, For, IRModule, Location,
+    MemoryScope, MissingType, Op, PrimExpr, RegionStmt, SeqStmt, SourceLoc, TensorStore, VarNode,
+};
+use crate::tirx::{Function, TensorType};
+
+/// Chains of call sites may share their callers. Nesting what is beyond this many keeps the file
+/// linear in size.
+const MOST_SPANS: usize = 64;
+
+#[derive(Default)]
+pub(super) struct Exporter {
+    pub(super) writer: RawWriter,
+    /// The index of each object that may be met again. The keys keep their addresses taken.
+    pub(super) written: FxHashMap<Value, usize>,
+    /// The index of each function's type, by the function's address, where one was carried.
+    pub(super) relax_types: FxHashMap<usize, usize>,
+    /// Whether the error on its way out names its node already.
+    error_is_placed: bool,
+}
+
+pub(super) fn export(root: &Value) -> Result<String> {
+    let mut exporter: Exporter = Exporter::default();
+    if let Some(module) = root.downcast_ref::<IRModule>() {
+        exporter.resume(module).map_err(|error| error.context("the carried Relax table"))?;
+    }
+    match exporter.index(root) {
+        Ok(root) => Ok(exporter.writer.finish(root, VERSION)),
+        Err(error) => {
+            let mut trail: Vec<Step> = Vec::new();
+            if let Some(refused) = error.node() {
+                find(root, refused, &mut FxHashSet::default(), &mut trail);
+            }
+            Err(error.with_path(&trail.into_iter().rev().collect()))
+        }
+    }
+}
+
+impl Exporter {
+    pub(super) fn field(&mut self, field: &impl Field) -> Result<RawField<'static>> {
+        self.index(&field.to_value()).map(RawField::Index)
+    }
+
+    pub(super) fn index(&mut self, value: &Value) -> Result<usize> {
+        if !value.is_node() && value.as_items().is_none() && value.as_entries().is_none() {
+            return Ok(self.writer.plain(value));
+        }
+        // An object with one owner is met once: whatever is written twice is cloned for that.
+        let is_shared: bool = !value.is_unique() || value.is::<VarNode>();
+        if is_shared && let Some(index) = self.written.get(value) {
+            return Ok(*index);
+        }
+        let index: usize = with_stack(|| self.object(value)).map_err(|error| {
+            let is_placed: bool = std::mem::replace(&mut self.error_is_placed, true);
+            if is_placed { error } else { error.with_node(value) }
+        })?;
+        if is_shared {
+            self.written.insert(value.clone(), index);
+        }
+        Ok(index)
+    }
+
+    fn object(&mut self, value: &Value) -> Result<usize> {
+        if let Some(items) = value.as_items() {
+            self.list("ffi.Array", items.iter())
+        } else if let Some(entries) = value.as_entries() {
+            self.list("ffi.Map", entries.iter().flat_map(|(key, value)| [key, value]))
+        } else if let Some(spelling) = old_spelling(value)? {
+            self.index(&spelling)
+        } else if let Some(node) = value.downcast_ref::<Bind>()
+            && let Some(call) = node.value.downcast_ref::<Call>().filter(|call| makes_tensor(call))
+        {
+            self.tensor_binding(node, call)
+        } else if let Some(counterpart) = Counterpart::of_type(value.node_type()) {
+            self.same_fields(value, counterpart)
+        } else if let Some(node) = value.downcast_ref::<For>() {
+            self.for_loop(node)
+        } else {
+            self.rare_node(value)
+        }
+    }
+
+    #[inline(never)]
+    fn rare_node(&mut self, value: &Value) -> Result<usize> {
+        if let Some(op) = value.downcast_ref::<Op>() {
+            Ok(self.writer.named("ir.Op", old_op(op)?))
+        } else if let Some(module) = value.downcast_ref::<IRModule>() {
+            self.module(module)
+        } else if let Some(site) = value.downcast_ref::<CallSiteLoc>() {
+            self.call_sites(site)
+        } else if value.cast_ref::<Location>().is_some() {
+            Ok(self.writer.plain(&Value::none()))
+        } else if let Some(list) = value.downcast_ref::<List>() {
+            self.list("ffi.List", list.items.iter())
+        } else if let Some(dict) = value.downcast_ref::<Dict>() {
+            self.list("ffi.Dict", dict.entries.iter().flat_map(|(key, value)| [key, value]))
+        } else if value.is::<ForeignFunction>() {
+            Err(Error::new("a Relax function can be written only in the module that it came in"))
+        } else {
+            Err(Error::new(format_args!("TVM 0.27 has no {}", value.type_key())))
+        }
+    }
+
+    fn list<'a>(&mut self, key: &str, parts: impl Iterator<Item = &'a Value>) -> Result<usize> {
+        let indices: Vec<usize> = parts.map(|part| self.index(part)).collect::<Result<_>>()?;
+        Ok(self.writer.list(key, &indices))
+    }
+
+    fn same_fields(&mut self, node: &Value, counterpart: &Counterpart) -> Result<usize> {
+        if counterpart.node_type.is_bare() {
+            return Ok(self.writer.named(counterpart.old_key, node.name().unwrap_or_default()));
+        }
+        check_expressible(node)?;
+        let mut fields: Vec<(&str, RawField<'_>)> = Vec::with_capacity(counterpart.fields.len());
+        for (field, (_, view)) in counterpart.fields.iter().zip(node.fields()) {
+            let written: RawField<'_> = match (&field.form, view) {
+                (Form::Inline(_), _) => RawField::Inline(view),
+                (Form::Absent | Form::RelaxType | Form::ScopeName, _) => {
+                    let Some(written) = self.rare_field(node, field, view)? else { continue };
+                    written
+                }
+                (_, ValueRef::Object(child)) => RawField::Index(self.index(child)?),
+                _ => RawField::Index(self.writer.plain(&view.to_value())),
+            };
+            fields.push((field.name, written));
+        }
+        Ok(self.writer.node(counterpart.old_key, &fields))
+    }
+
+    #[inline(never)]
+    fn rare_field(
+        &mut self,
+        node: &Value,
+        field: &OldField,
+        view: ValueRef<'_>,
+    ) -> Result<Option<RawField<'static>>> {
+        match (&field.form, self.relax_types.get(&node.address())) {
+            (Form::RelaxType, Some(carried)) => Ok(Some(RawField::Index(*carried))),
+            (Form::RelaxType, None) => self.field(&MissingType::get()).map(Some),
+            (Form::ScopeName, _) => {
+                self.field(&view.to_value().cast::<Ref<MemoryScope>>()?.name).map(Some)
+            }
+            _ => {
+                let is_default: bool =
+                    structural_equal(&view.to_value(), &field.info.default_value());
+                ensure!(is_default, "TVM 0.27 has no `{}` in a {}", field.name, node.type_key());
+                Ok(None)
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn tensor_binding(&mut self, node: &Bind, call: &Call) -> Result<usize> {
+        ensure!(node.var.tensor().is_some(), "the variable of an allocation or view is no tensor");
+        let attrs: Option<Ref<DictAttrs>> = match &call.attrs {
+            Some(attrs) => Some(attrs.cast().map_err(|error| error.context("the attributes"))?),
+            None => None,
+        };
+        let attrs: Ref<DictAttrs> = attrs.unwrap_or_else(DictAttrs::empty);
+        let (key, name, last): (&str, &str, RawField<'_>) = if call.is_call_of("tirx.alloc_tensor")
+        {
+            ensure!(call.args.is_empty(), "TVM 0.27 has no allocation with a placement");
+            ("tirx.AllocBuffer", "annotations", self.field(&attrs.dict)?)
+        } else {
+            let is_plain: bool = call.args.len() == 1 && attrs.dict.is_empty();
+            ensure!(is_plain, "in TVM 0.27 a view has one operand and no attributes");
+            ("tirx.DeclBuffer", "data", self.field(&call.args[0])?)
+        };
+        let fields: [(&str, RawField<'_>); 3] =
+            [("span", self.field(&node.loc)?), ("buffer", self.field(&node.var)?), (name, last)];
+        Ok(self.writer.node(key, &fields))
+    }
+
+    fn call_sites(&mut self, mut site: &Ref<CallSiteLoc>) -> Result<usize> {
+        let mut spans: Vec<&Location> = vec![&site.callee];
+        while let Some(outer) = site.caller.downcast_ref().filter(|_| spans.len() < MOST_SPANS) {
+            site = outer;
+            spans.push(&site.callee);
+        }
+        spans.push(&site.caller);
+        spans.retain(|span| span.is::<SourceLoc>() || span.is::<CallSiteLoc>());
+        let spans: Array<Location> = spans.into_iter().rev().cloned().collect();
+        let zero: RawField<'_> = RawField::Inline(ValueRef::Int(0));
+        let fields: [(&str, RawField<'_>); 6] = [
+            ("source_name", self.field(&Value::none())?),
+            ("line", zero),
+            ("column", zero),
+            ("end_line", zero),
+            ("end_column", zero),
+            ("spans", self.field(&spans)?),
+        ];
+        Ok(self.writer.node("ir.SequentialSpan", &fields))
+    }
+}
+
+/// What is written in place of a node.
+#[inline(never)]
+fn old_spelling(node: &Value) -> Result<Option<Value>> {
+    if let Some(sequence) = node.downcast_ref::<SeqStmt>() {
+        Ok(match &*sequence.seq {
+            [] => Some(Evaluate::new(PrimExpr::from(0).into()).into_value()),
+            [only] => Some(only.as_value().clone()),
+            _ => None,
+        })
+    } else if let Some(tensor) = node.downcast_ref::<TensorType>() {
+        spellings::buffer_type(tensor).map(Some)
+    } else if let Some(region) = node.downcast_ref::<RegionStmt>() {
+        spellings::attribute(region).map(Some)
+    } else if let Some(jump) = node.downcast_ref::<Break>() {
+        spellings::jump_call(spellings::BREAK, jump).map(Some)
+    } else if let Some(jump) = node.downcast_ref::<Continue>() {
+        spellings::jump_call(spellings::CONTINUE, jump).map(Some)
+    } else {
+        Ok(None)
+    }
+}
+
+fn makes_tensor(call: &Call) -> bool {
+    call.is_call_of("tirx.alloc_tensor") || call.is_call_of("tirx.decl_tensor")
+}
+
+fn old_op(op: &Op) -> Result<&'static str> {
+    ops::old_name(&op.name)
+        .ok_or_else(|| Error::new(format_args!("TVM 0.27 has no Op `{}`", op.name.escape_debug())))
+}
+
+/// Refuses the forms that TVM 0.27 lacks of a type that it has. An Op is one object wherever it
+/// stands, so its user is what an error names.
+#[inline(never)]
+fn check_expressible(node: &Value) -> Result<()> {
+    if let Some(call) = node.downcast_ref::<Call>() {
+        ensure!(!makes_tensor(call), "TVM 0.27 allocates or views a tensor only to bind it");
+        call.op().map(|op| old_op(op)).transpose()?;
+    } else if let Some(call) = node.downcast_ref::<TilePrimitiveCall>() {
+        old_op(&call.op)?;
+    } else if let Some(store) = node.downcast_ref::<TensorStore>() {
+        ensure!(store.dest.is::<VarNode>(), "TVM 0.27 stores only into a variable");
+    } else if let Some(function) = node.downcast_ref::<Function>() {
+        ensure!(function.body.is_some(), "TVM 0.27 has no function without a body");
+    }
+    Ok(())
+}
+
+/// Looks for `wanted` among what export writes of `value`, and leaves the steps to it in `trail`,
+/// last first.
+fn find(value: &Value, wanted: &Value, seen: &mut FxHashSet<usize>, trail: &mut Vec<Step>) -> bool {
+    if value.same_as(wanted) || !value.is_unique() && !seen.insert(value.address()) {
+        return value.same_as(wanted);
+    }
+    let mut through = |step: Step, part: &Value| {
+        let found: bool = with_stack(|| find(part, wanted, seen, trail));
+        trail.extend(found.then_some(step));
+        found
+    };
+    if let Some(items) = value.as_items() {
+        return items
+            .iter()
+            .enumerate()
+            .any(|(position, item)| through(Step::Item(position), item));
+    }
+    if let Some(entries) = value.as_entries() {
+        return entries.iter().any(|(key, part)| through(Step::Key(key.clone()), part));
+    }
+    let has_relax_type: bool = Counterpart::of_type(value.node_type())
+        .is_some_and(|old| old.fields.iter().any(|field| field.form == Form::RelaxType));
+    value.fields().any(|(info, field)| match field {
+        ValueRef::Object(part) if !has_relax_type || info.name() != "ty" => {
+            through(Step::Field(info.name()), part)
+        }
+        _ => false,
+    })
+}

@@ -1,0 +1,195 @@
+//! Modules, and the Relax that they may hold.
+//!
+//! Without a type's schema, an index cannot be told from a number, so Relax nodes cannot be moved.
+//! They keep their places in the file's table, and export appends to that table.
+
+use ir_core::json::{RawField, RawGraph, RawNode, RawWriter};
+use ir_core::{Array, Error, Map, Ref, Result, Str, Value, ir_node};
+
+use super::VERSION;
+use super::export::Exporter;
+use super::import::{Importer, pairs};
+use crate::ir::{BaseFunc, GlobalInfo, GlobalVar, IRModule, Var};
+
+/// The key of [`ForeignNodes`] in a module's `global_infos`.
+const KEY: &str = "tvm27.foreign";
+
+/// A Relax function. Passes see nothing in it, and export writes it as it was read.
+#[ir_node(key = "tvm27.ForeignFunction", parent = BaseFunc, visit = [])]
+pub struct ForeignFunction {
+    /// The function's index in the table of the module's [`ForeignNodes`].
+    index: i64,
+}
+
+/// What a module of TVM 0.27 holds beside its TIRx functions: Relax functions, the Relax types of
+/// all functions, and `global_infos`. Import puts it into the module's `global_infos`.
+#[ir_node(key = "tvm27.ForeignNodes", parent = GlobalInfo, visit = [])]
+pub struct ForeignNodes {
+    /// A JSON graph with the nodes that may be needed, at their old indices.
+    table: Str,
+    /// The index of each function's `GlobalVar`, by its name.
+    names: Map<Str, Value>,
+    /// The index of each TIRx function's type, by its name.
+    types: Map<Str, Value>,
+    /// The index of each entry of `global_infos`.
+    infos: Map<Str, Value>,
+    /// The variables that the table shares with TIRx functions.
+    #[ir(ignore)]
+    variables: Array<Var>,
+    /// The index of each of those.
+    #[ir(ignore)]
+    variable_indices: Array<Value>,
+}
+
+/// Nodes of the file, by name.
+type Places<'a> = Vec<(Str, RawNode<'a>)>;
+
+fn index_of(node: RawNode<'_>) -> Value {
+    (node.index() as i64).into()
+}
+
+impl Importer<'_> {
+    #[inline(never)]
+    pub(super) fn module(&mut self, node: RawNode<'_>) -> Result<Value> {
+        node.skip("source_map");
+        node.skip("global_var_map_");
+        let is_root: bool = self.graph.root()?.index() == node.index();
+        let mut functions: Vec<(Ref<GlobalVar>, BaseFunc)> = Vec::new();
+        let [mut names, mut types, mut infos, mut foreign]: [Places<'_>; 4] = Default::default();
+        for [key, function] in self.entries(node, "functions")? {
+            let name: Ref<GlobalVar> = self.part(key, "functions")?;
+            names.push((name.name_hint.clone(), key));
+            if is_root && function.key().starts_with("relax.") {
+                foreign.push((name.name_hint.clone(), function));
+                functions.push((name, ForeignFunction::new(function.index() as i64).upcast()));
+            } else {
+                types.extend(function.child("ty").map(|ty| (name.name_hint.clone(), ty)));
+                functions.push((name, self.part(function, "functions")?));
+            }
+        }
+        for [key, info] in self.entries(node, "global_infos")? {
+            ensure!(is_root, "field `global_infos`: only the root of a file may have them");
+            infos.push((self.part(key, "global_infos")?, info));
+        }
+        let module: Ref<IRModule> = IRModule::new(functions.into_iter().collect())
+            .map_err(|error| Error::new(format_args!("field `functions`: {}", error.message())))?
+            .with(IRModule::ATTRS, self.typed(node, "attrs")?);
+        if foreign.is_empty() && infos.is_empty() {
+            return Ok(module.into_value());
+        }
+        let carried: Ref<GlobalInfo> = self.carry([&names, &types, &infos], &foreign)?.upcast();
+        let infos = Map::new().with(KEY.into(), [carried].into());
+        Ok(module.with(IRModule::GLOBAL_INFOS, infos).into_value())
+    }
+
+    fn entries<'a>(&mut self, module: RawNode<'a>, field: &str) -> Result<Vec<[RawNode<'a>; 2]>> {
+        let map: RawNode<'a> = module.child(field)?;
+        let found = map.key().escape_debug();
+        ensure!(map.key() == "ffi.Map", "field `{field}`: expected a map, but found {found}");
+        let entries = map.items().and_then(|parts| Ok(pairs(&parts)?.to_vec()));
+        entries.map_err(|error| self.place(error, map))
+    }
+
+    fn part<F: ir_core::Field>(&mut self, part: RawNode<'_>, field: &str) -> Result<F> {
+        let value: Result<F> = self.value(part).and_then(|value| value.cast());
+        value.map_err(|error| self.within(error, format_args!("field `{field}`")))
+    }
+
+    fn carry(
+        &mut self,
+        places: [&Places<'_>; 3],
+        functions: &Places<'_>,
+    ) -> Result<Ref<ForeignNodes>> {
+        let graph: &RawGraph = self.graph;
+        let mut is_needed: Vec<bool> = vec![false; graph.nodes().len()];
+        let mut pending: Vec<RawNode<'_>> =
+            places.into_iter().flatten().chain(functions).map(|(_, node)| *node).collect();
+        while let Some(node) = pending.pop() {
+            if std::mem::replace(&mut is_needed[node.index()], true) {
+                continue;
+            }
+            match node.key() {
+                // Line numbers would keep much alive that is not needed.
+                "ir.Span" => pending.extend(
+                    node.possible_children()
+                        .filter(|child| matches!(child.key(), "ir.SourceName" | "None")),
+                ),
+                _ => pending.extend(node.possible_children()),
+            }
+        }
+        let count: usize = is_needed.iter().rposition(|needed| *needed).map_or(0, |last| last + 1);
+        let mut table: RawWriter = RawWriter::new();
+        let (mut variables, mut indices): (Vec<Var>, Vec<Value>) = (Vec::new(), Vec::new());
+        for node in graph.nodes().take(count) {
+            if !is_needed[node.index()] {
+                table.filler();
+                continue;
+            }
+            table.copy(node).map_err(|error| self.place(error, node))?;
+            if let Some(var) = self.imported(node.index()).and_then(Value::cast_ref::<Var>) {
+                variables.push(var.clone());
+                indices.push(index_of(node));
+            }
+        }
+        let [names, types, infos]: [Map<Str, Value>; 3] = places
+            .map(|all| all.iter().map(|(name, node)| (name.clone(), index_of(*node))).collect());
+        let table: Str = table.finish(0, VERSION).into();
+        Ok(ForeignNodes::new(table, names, types, infos, variables.into(), indices.into()))
+    }
+}
+
+fn carried_by(module: &IRModule) -> Option<&Ref<ForeignNodes>> {
+    module.global_infos.get_str(KEY)?.first()?.downcast_ref()
+}
+
+impl Exporter {
+    /// Starts the file with the table that the root carries, and ties its nodes to the root's.
+    pub(super) fn resume(&mut self, module: &Ref<IRModule>) -> Result<()> {
+        let Some(carried) = carried_by(module) else { return Ok(()) };
+        let graph: RawGraph = RawGraph::parse(carried.table.as_bytes())?;
+        graph.nodes().try_for_each(|node| self.writer.copy(node).map(drop))?;
+        let count: usize = graph.nodes().len();
+        let checked = |index: &Value| {
+            let index: i64 = index.cast()?;
+            ensure!((0..count as i64).contains(&index), "it has no node {index}");
+            Ok(index as usize)
+        };
+        for (var, index) in carried.variables.iter().zip(&carried.variable_indices) {
+            self.written.insert(var.as_value().clone(), checked(index)?);
+        }
+        for (name, function) in module.functions.iter() {
+            if let Some(index) = carried.names.get(&name.name_hint) {
+                self.written.insert(name.as_value().clone(), checked(index)?);
+            }
+            if let Some(index) = carried.types.get(&name.name_hint) {
+                self.relax_types.insert(function.address(), checked(index)?);
+            }
+            if let Some(foreign) = function.downcast_ref::<ForeignFunction>() {
+                self.written.insert(function.as_value().clone(), checked(&foreign.index.into())?);
+            }
+        }
+        let mut infos: Vec<usize> = Vec::new();
+        for (name, index) in carried.infos.iter() {
+            infos.extend([self.writer.plain(&name.clone().into()), checked(index)?]);
+        }
+        for (name, others) in module.global_infos.iter().filter(|(name, _)| **name != *KEY) {
+            infos.extend([self.writer.plain(&name.clone().into()), self.index(others.as_value())?]);
+        }
+        let infos: usize = self.writer.list("ffi.Map", &infos);
+        self.written.insert(module.global_infos.as_value().clone(), infos);
+        Ok(())
+    }
+
+    pub(super) fn module(&mut self, module: &IRModule) -> Result<usize> {
+        let sources: RawField<'_> = self.field(&Map::<Value, Value>::new())?;
+        let sources: usize = self.writer.node("ir.SourceMap", &[("source_map", sources)]);
+        let fields: [(&str, RawField<'_>); 5] = [
+            ("functions", self.field(&module.functions)?),
+            ("global_var_map_", self.field(&module.global_var_map)?),
+            ("source_map", RawField::Index(sources)),
+            ("attrs", self.field(&module.attrs)?),
+            ("global_infos", self.field(&module.global_infos)?),
+        ];
+        Ok(self.writer.node("ir.IRModule", &fields))
+    }
+}

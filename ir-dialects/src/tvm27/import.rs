@@ -1,0 +1,239 @@
+//! From the table of a TVM 0.27 file to nodes.
+
+use ir_core::json::{RawGraph, RawNode};
+use ir_core::{
+    Array, Dict, Error, Field, List, Map, NodeType, Ref, Result, Value, ValueRef, with_stack,
+};
+
+use super::schema::{Counterpart, Form, OldField};
+use super::{ops, spellings};
+use crate::ir::{
+    Attrs, Bind, Call, CallSiteLoc, DictAttrs, Evaluate, Expr, ExprNode, Location, MemoryScope,
+    MissingType, Op, SeqStmt, Stmt, Type, UnknownLoc, Var,
+};
+use crate::tirx::{AttrStmt, BufferType, Function};
+
+#[derive(Clone)]
+enum State {
+    New,
+    Entered,
+    Imported(Value),
+}
+
+pub(super) struct Importer<'a> {
+    pub(super) graph: &'a RawGraph,
+    states: Vec<State>,
+    /// Whether the error on its way out names its node already.
+    error_is_placed: bool,
+    /// For each node, how many loops have it as the variable of their `thread_binding`.
+    pub(super) loops_of_binders: Option<Vec<u8>>,
+}
+
+pub(super) fn import(graph: &RawGraph) -> Result<Value> {
+    let states: Vec<State> = vec![State::New; graph.nodes().len()];
+    Importer { graph, states, error_is_placed: false, loops_of_binders: None }.value(graph.root()?)
+}
+
+impl Importer<'_> {
+    pub(super) fn imported(&self, index: usize) -> Option<&Value> {
+        if let State::Imported(value) = &self.states[index] { Some(value) } else { None }
+    }
+
+    pub(super) fn value(&mut self, node: RawNode<'_>) -> Result<Value> {
+        let index: usize = node.index();
+        match &self.states[index] {
+            State::Imported(value) => return Ok(value.clone()),
+            State::Entered => return Err(cycle(index)),
+            State::New => self.states[index] = State::Entered,
+        }
+        let value: Value =
+            with_stack(|| self.convert(node)).map_err(|error| self.place(error, node))?;
+        self.states[index] = State::Imported(value.clone());
+        Ok(value)
+    }
+
+    #[cold]
+    pub(super) fn place(&mut self, error: Error, node: RawNode<'_>) -> Error {
+        let error: Error = self
+            .within(error, format_args!("node {} ({})", node.index(), node.key().escape_debug()));
+        self.error_is_placed = true;
+        error
+    }
+
+    #[cold]
+    pub(super) fn within(&self, error: Error, part: std::fmt::Arguments<'_>) -> Error {
+        if self.error_is_placed { error } else { error.context(part) }
+    }
+
+    fn convert(&mut self, node: RawNode<'_>) -> Result<Value> {
+        let key: &str = node.key();
+        if let Some(counterpart) = Counterpart::of_old_key(key) {
+            return self.same_fields(node, counterpart).map(respelled);
+        }
+        match key {
+            "ffi.Array" => self.array(node).map(Value::from),
+            "ffi.Map" => self.map(node).map(Value::from),
+            "ffi.List" => Ok(List::new(self.array(node)?).into_value()),
+            "ffi.Dict" => Ok(Dict::new(self.map(node)?).into_value()),
+            "ir.Op" => Ok(Op::named(ops::new_name(node.name()?)).into_value()),
+            "ir.SequentialSpan" => self.call_sites(node),
+            "ir.IRModule" => self.module(node),
+            "tirx.For" => self.for_loop(node),
+            "tirx.AllocBuffer" | "tirx.DeclBuffer" => self.tensor_binding(node),
+            _ => node.plain().unwrap_or_else(|| Err(unknown(key))),
+        }
+    }
+
+    fn array(&mut self, node: RawNode<'_>) -> Result<Array<Value>> {
+        let item = |(position, item): (usize, RawNode<'_>)| {
+            self.value(item).map_err(|error| self.within(error, format_args!("item {position}")))
+        };
+        node.items()?.into_iter().enumerate().map(item).collect()
+    }
+
+    fn map(&mut self, node: RawNode<'_>) -> Result<Map<Value, Value>> {
+        let parts: Array<Value> = self.array(node)?;
+        Ok(pairs(&parts)?.iter().map(|[key, value]| (key.clone(), value.clone())).collect())
+    }
+
+    fn child(&mut self, node: RawNode<'_>, field: &str) -> Result<Value> {
+        self.value(node.child(field)?)
+            .map_err(|error| self.within(error, format_args!("field `{field}`")))
+    }
+
+    pub(super) fn typed<F: Field>(&mut self, node: RawNode<'_>, field: &str) -> Result<F> {
+        let value: Value = self.child(node, field)?;
+        value
+            .cast()
+            .map_err(|error| Error::new(format_args!("field `{field}`: {}", error.message())))
+    }
+
+    pub(super) fn location(&mut self, node: RawNode<'_>) -> Result<Value> {
+        let given: Option<Location> =
+            if node.has("span") { self.typed(node, "span")? } else { None };
+        Ok(given.unwrap_or_else(UnknownLoc::get).into_value())
+    }
+
+    /// The statement in a field as a sequence, and anything else as it is.
+    pub(super) fn body(&mut self, node: RawNode<'_>, field: &str) -> Result<Value> {
+        let body: Value = self.child(node, field)?;
+        Ok(match body.cast_ref::<Stmt>() {
+            Some(only) if !only.is::<SeqStmt>() => {
+                SeqStmt::verbatim([only.clone()].into()).into_value()
+            }
+            _ => body,
+        })
+    }
+
+    fn same_fields(&mut self, node: RawNode<'_>, counterpart: &Counterpart) -> Result<Value> {
+        let node_type: &NodeType = counterpart.node_type;
+        if node_type.is_bare() {
+            return node_type.construct([("name", node.name()?.into())]);
+        }
+        if node.key() == "ir.Span" && node.child("source_name")?.key() == "None" {
+            counterpart.fields.iter().for_each(|field| node.skip(field.name));
+            return Ok(UnknownLoc::get().into_value());
+        }
+        let mut values: Vec<Value> = Vec::with_capacity(counterpart.fields.len());
+        for field in &counterpart.fields {
+            values.push(self.field(node, field)?);
+        }
+        assemble(counterpart, &values)
+    }
+
+    fn field(&mut self, node: RawNode<'_>, field: &OldField) -> Result<Value> {
+        let default = || Ok(field.info.default_value().unwrap_or_else(Value::none));
+        match &field.form {
+            Form::Location => self.location(node),
+            Form::Absent => default(),
+            Form::RelaxType => {
+                node.skip(field.name);
+                Ok(MissingType::get().into_value())
+            }
+            _ if !field.info.is_required() && !node.has(field.name) => default(),
+            Form::Inline(expected) => node.inline(field.name, expected).map(ValueRef::to_value),
+            Form::Index => self.child(node, field.name),
+            Form::Body => self.body(node, field.name),
+            Form::ScopeName => Ok(MemoryScope::new(self.typed(node, field.name)?).into_value()),
+        }
+    }
+
+    #[inline(never)]
+    fn call_sites(&mut self, node: RawNode<'_>) -> Result<Value> {
+        for unused in ["source_name", "line", "column", "end_line", "end_column"] {
+            node.skip(unused);
+        }
+        let spans: Array<Location> = self.typed(node, "spans")?;
+        let inlined =
+            |caller: Location, callee: Location| CallSiteLoc::new(callee, caller).upcast();
+        Ok(spans.iter().cloned().reduce(inlined).unwrap_or_else(UnknownLoc::get).into_value())
+    }
+
+    #[inline(never)]
+    fn tensor_binding(&mut self, node: RawNode<'_>) -> Result<Value> {
+        let tensor: Var = self.typed(node, "buffer")?;
+        let (op, args, attrs): (&str, Array<Expr>, Option<Attrs>) = match node.key() {
+            "tirx.AllocBuffer" => {
+                let annotations: Ref<DictAttrs> = DictAttrs::new(self.typed(node, "annotations")?);
+                ("tirx.alloc_tensor", Array::new(), Some(annotations.upcast()))
+            }
+            _ => ("tirx.decl_tensor", [self.typed(node, "data")?].into(), None),
+        };
+        let ty: Type = tensor.ty.clone();
+        let call: Ref<Call> = Call::new(ty.clone(), Op::named(op).upcast(), args)?
+            .with(Call::ATTRS, attrs)
+            .with(Call::TY_ARGS, [ty].into());
+        let loc: Location = self.location(node)?.cast()?;
+        Ok(spellings::located(Bind::new(tensor, call.upcast())?, &loc).into_value())
+    }
+}
+
+#[inline(never)]
+fn assemble(counterpart: &Counterpart, values: &[Value]) -> Result<Value> {
+    let views: Vec<ValueRef<'_>> = values.iter().map(Field::view).collect();
+    counterpart.node_type.from_fields(&views).map_err(|error| {
+        // The message should use the names that the file has.
+        let message: &str = error.message();
+        let cause: &str = message.split_once(": ").map_or(message, |(_, cause)| cause);
+        let renamed = |field: &OldField| {
+            let rest: &str = cause.strip_prefix(&format!("field `{}`", field.info.name()))?;
+            Some(Error::new(format_args!("field `{}`{rest}", field.name)))
+        };
+        counterpart.fields.iter().find_map(renamed).unwrap_or_else(|| Error::new(cause))
+    })
+}
+
+#[inline(never)]
+fn respelled(node: Value) -> Value {
+    let other: Option<Value> = if let Some(buffer) = node.downcast_ref::<BufferType>() {
+        spellings::tensor_type(buffer)
+    } else if let Some(attribute) = node.downcast_ref::<AttrStmt>() {
+        spellings::region(attribute)
+    } else if let Some(statement) = node.downcast_ref::<Evaluate>() {
+        spellings::jump(statement)
+    } else {
+        let typed = |function: &Ref<Function>| {
+            function.clone().with(ExprNode::TY, function.signature()).into_value()
+        };
+        node.downcast_ref().map(typed)
+    };
+    other.unwrap_or(node)
+}
+
+pub(super) fn pairs<T>(parts: &[T]) -> Result<&[[T; 2]]> {
+    let (pairs, rest): (&[[T; 2]], &[T]) = parts.as_chunks();
+    ensure!(rest.is_empty(), "a map has a key without a value");
+    Ok(pairs)
+}
+
+fn cycle(index: usize) -> Error {
+    Error::new(format_args!("node {index} contains itself: the graph has a cycle"))
+}
+
+fn unknown(key: &str) -> Error {
+    Error::new(if key.starts_with("relax.") {
+        "Relax is carried only as the functions of a module that is the root of the file"
+    } else {
+        "this is not a type of TVM 0.27's TIRx or S-TIR"
+    })
+}

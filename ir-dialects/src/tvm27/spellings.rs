@@ -1,0 +1,145 @@
+//! Nodes that stay in general, but have a later spelling in particular forms: tensor types,
+//! attributes that are regions, and jumps. Each pair of functions converts there and back.
+
+use ir_core::{Array, DType, Error, Ref, Result, Value, ValueRef, structural_equal};
+
+use crate::ir::{
+    self, Call, Evaluate, Expr, Location, MemoryScope, Op, PrimExpr, PrimType, Range, RegionStmt,
+    Stmt, StmtNode, StringImm, TypeNode,
+};
+use crate::s_tir::{IterType, IterVar};
+use crate::tirx::{AttrStmt, BufferType, TensorType};
+
+pub(super) fn located<T: ir_core::Extends<StmtNode>>(node: Ref<T>, loc: &Location) -> Stmt {
+    node.with(StmtNode::LOC, loc.clone()).upcast()
+}
+
+/// Whether `expr` is the constant `value` of the type `dtype`.
+fn is_constant(expr: &Expr, dtype: DType, value: i64) -> bool {
+    expr.dtype() == dtype && expr.cast_ref().and_then(PrimExpr::as_int) == Some(value)
+}
+
+fn offset_dtype(shape: &[PrimExpr]) -> DType {
+    shape.first().map_or(DType::INT64, |extent| extent.dtype())
+}
+
+pub(super) fn tensor_type(buffer: &BufferType) -> Option<Value> {
+    let is_plain: bool = buffer.strides.is_empty()
+        && buffer.allocated_addr.is_empty()
+        && buffer.offset_factor == 1
+        && is_constant(&buffer.elem_offset, offset_dtype(&buffer.shape), 0);
+    let plain = || TensorType::new(buffer.shape.clone(), buffer.dtype.clone()).ok();
+    let mut tensor: Ref<TensorType> = is_plain.then(plain)??;
+    tensor.edit(|tensor| {
+        tensor.set(TypeNode::LOC, buffer.loc.clone());
+        tensor.set(TensorType::SCOPE, MemoryScope::new(buffer.storage_scope.clone()));
+        tensor.set(TensorType::DATA_ALIGNMENT, buffer.data_alignment);
+        tensor.set(TensorType::LAYOUT, buffer.layout.clone());
+    });
+    Some(tensor.into_value())
+}
+
+pub(super) fn buffer_type(tensor: &TensorType) -> Result<Value> {
+    let offset: PrimExpr = PrimExpr::int(offset_dtype(&tensor.shape), 0)?;
+    let mut buffer: Ref<BufferType> =
+        BufferType::new(tensor.dtype.clone(), tensor.shape.clone(), Array::new(), offset)?;
+    buffer.edit(|buffer| {
+        buffer.set(TypeNode::LOC, tensor.loc.clone());
+        buffer.set(BufferType::STORAGE_SCOPE, tensor.scope.name.clone());
+        buffer.set(BufferType::DATA_ALIGNMENT, tensor.data_alignment);
+        buffer.set(BufferType::LAYOUT, tensor.layout.clone());
+    });
+    Ok(buffer.into_value())
+}
+
+fn launch_key(tag: &str) -> &'static str {
+    if tag.starts_with("vthread") { "virtual_thread" } else { "thread_extent" }
+}
+
+fn launched_threads(attribute: &AttrStmt) -> Option<&Ref<IterVar>> {
+    let threads: &Ref<IterVar> = attribute.node.downcast_ref()?;
+    let (domain, dtype): (&Range, DType) = (threads.dom.as_deref()?, attribute.value.dtype());
+    let is_launch: bool = threads.iter_type == IterType::ThreadIndex
+        && !threads.thread_tag.is_empty()
+        && attribute.attr_key == *launch_key(&threads.thread_tag)
+        && threads.var.dtype() == dtype
+        && is_constant(&domain.begin, dtype, 0)
+        && structural_equal(&domain.extent, &attribute.value);
+    is_launch.then_some(threads)
+}
+
+pub(super) fn region(attribute: &AttrStmt) -> Option<Value> {
+    let value: &Expr = &attribute.value;
+    let (op, args, params): (&str, Array<Expr>, Array<ir::Var>) = match &*attribute.attr_key {
+        _ if let Some(threads) = launched_threads(attribute) => {
+            let tag: Expr = StringImm::of(&threads.thread_tag).upcast();
+            ("tirx.launch_thread", [tag, value.clone()].into(), [threads.var.clone()].into())
+        }
+        _ if !ir_core::Field::view(&attribute.node).same_as(ValueRef::Int(0)) => return None,
+        "tirx.device_entry" if is_constant(value, DType::BOOL, 1) => {
+            ("tirx.device_entry", Array::new(), Array::new())
+        }
+        "device_scope" if is_constant(value, DType::INT32, 0) => {
+            ("tirx.device_scope", Array::new(), Array::new())
+        }
+        "compute_scope" if value.is::<StringImm>() => {
+            ("tirx.compute_scope", [value.clone()].into(), Array::new())
+        }
+        _ => return None,
+    };
+    let region: Ref<RegionStmt> =
+        RegionStmt::new(Op::named(op), args, params, attribute.body.clone());
+    Some(located(region, &attribute.loc).into_value())
+}
+
+pub(super) fn attribute(region: &RegionStmt) -> Result<Value> {
+    let op: &str = &region.op.name;
+    ensure!(region.attrs.dict.is_empty(), "TVM 0.27 has no region `{op}` with attributes");
+    ensure!(region.result_vars.is_empty(), "TVM 0.27 has no region `{op}` with results");
+    let (node, key, value): (Value, &str, Expr) = match (op, &*region.args, &*region.body_params) {
+        ("tirx.launch_thread", [tag, extent], [var])
+            if let (Some(tag), Some(count)) =
+                (tag.downcast_ref::<StringImm>(), extent.cast_ref::<PrimExpr>()) =>
+        {
+            let domain: Ref<Range> = Range::new(PrimExpr::int(count.dtype(), 0)?, count.clone());
+            let threads: Ref<IterVar> =
+                IterVar::new(Some(domain), var.clone(), IterType::ThreadIndex)
+                    .with(IterVar::THREAD_TAG, tag.value.clone());
+            (threads.into_value(), launch_key(&tag.value), extent.clone())
+        }
+        ("tirx.device_entry", [], []) => (0.into(), op, PrimExpr::from(true).into()),
+        ("tirx.device_scope", [], []) => (0.into(), "device_scope", PrimExpr::from(0).into()),
+        ("tirx.compute_scope", [name], []) if name.is::<StringImm>() => {
+            (0.into(), "compute_scope", name.clone())
+        }
+        ("tirx.launch_thread" | "tirx.device_entry" | "tirx.device_scope", ..)
+        | ("tirx.compute_scope", ..) => {
+            return Err(Error::new(format_args!(
+                "TVM 0.27 has no region `{op}` with these operands and parameters"
+            )));
+        }
+        _ => return Err(Error::new(format_args!("TVM 0.27 has no region `{op}`"))),
+    };
+    let attribute: Ref<AttrStmt> = AttrStmt::new(node, key.into(), value, region.body.clone());
+    Ok(located(attribute, &region.loc).into_value())
+}
+
+pub(super) const BREAK: &str = "tirx.break_loop";
+pub(super) const CONTINUE: &str = "tirx.continue_loop";
+
+pub(super) fn jump(statement: &Evaluate) -> Option<Value> {
+    let call: &Ref<Call> = statement.value.downcast_ref()?;
+    let is_void: bool = call.ty.is::<PrimType>() && call.dtype() == DType::VOID;
+    let is_bare: bool = call.args.is_empty() && call.ty_args.is_empty() && call.attrs.is_none();
+    match &*call.op().filter(|_| is_void && is_bare)?.name {
+        BREAK => Some(located(ir::Break::new(), &statement.loc).into_value()),
+        CONTINUE => Some(located(ir::Continue::new(), &statement.loc).into_value()),
+        _ => None,
+    }
+}
+
+pub(super) fn jump_call(op: &str, jump: &StmtNode) -> Result<Value> {
+    let call: Ref<Call> =
+        Call::new(PrimType::of(DType::VOID), Op::named(op).upcast(), Array::new())?;
+    Ok(located(Evaluate::new(call.upcast()), &jump.loc).into_value())
+}
