@@ -1,3 +1,4 @@
 //! Tests against the conformance corpus: `cargo test -p ir-tests --test corpus`.
 
+mod tvm27;
 mod well_formed;
