@@ -10,7 +10,7 @@ use ir_core::{Error, Value};
 use crate::Tool;
 use crate::failure::Failure;
 use crate::format::{self, Format, Parsed};
-use crate::replace::replace_file;
+use crate::replace::{descriptor_of, replace_file};
 
 const OUTPUT_BUFFER: usize = 64 << 10;
 
@@ -68,6 +68,10 @@ impl<'a> Console<'a> {
         Console { is_process: true, ..self }
     }
 
+    pub(crate) fn in_folder(self, folder: &Path) -> Console<'a> {
+        Console { folder: folder.to_owned(), ..self }
+    }
+
     /// The bytes of a file, or of standard input for `-`.
     pub(crate) fn read(&mut self, path: &Path) -> Result<Vec<u8>, Failure> {
         let bytes: io::Result<Vec<u8>> = if path == "-" {
@@ -95,14 +99,18 @@ impl<'a> Console<'a> {
 
     /// Replaces a file in one step, or writes to standard output for none or `-`.
     pub(crate) fn write_to(&mut self, path: Option<&Path>, bytes: &[u8]) -> Result<(), Failure> {
-        match path.filter(|path| *path != "-" && *path != "/dev/stdout") {
-            None => self.with_output(|output| output.write_all(bytes)),
-            Some(path) => {
-                self.flush()?;
-                replace_file(&self.folder.join(path), bytes)
-                    .map_err(|error| cannot("write", &name_of(path), &error))
-            }
-        }
+        let file: Option<(&Path, PathBuf)> =
+            path.filter(|path| *path != "-").map(|path| (path, self.folder.join(path)));
+        // Opening a standard stream again would lose the position that the shell has in it.
+        let Some((path, file)) = file.filter(|(_, file)| descriptor_of(file) != Some(1)) else {
+            return self.with_output(|output| output.write_all(bytes));
+        };
+        self.flush()?;
+        let written: io::Result<()> = match descriptor_of(&file) {
+            Some(2) => self.messages.write_all(bytes),
+            _ => replace_file(&file, bytes),
+        };
+        written.map_err(|error| cannot("write", &name_of(path), &error))
     }
 
     pub(crate) fn flush(&mut self) -> Result<(), Failure> {

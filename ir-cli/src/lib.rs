@@ -16,9 +16,11 @@
 mod commands;
 mod console;
 mod failure;
+mod file_tests;
 mod format;
 mod options;
 mod replace;
 mod tool;
 
+pub use file_tests::FileTests;
 pub use tool::Tool;

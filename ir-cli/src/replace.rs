@@ -14,10 +14,10 @@ pub(crate) fn replace_file(path: &Path, bytes: &[u8]) -> io::Result<()> {
         Err(error) if error.kind() == ErrorKind::NotFound => None,
         found => Some(found?),
     };
-    let is_file: bool = old.as_ref().is_none_or(Metadata::is_file);
-    let Some(target) = follow_links(path).filter(|_| is_file) else {
+    let target: PathBuf = follow_links(path);
+    if old.as_ref().is_some_and(|old| !old.is_file()) || is_descriptor(&target) {
         return write_stream(path, bytes);
-    };
+    }
     if old.is_some() {
         // A rename asks only the folder, and would get past a file that is read-only.
         OpenOptions::new().write(true).open(&target)?;
@@ -38,22 +38,28 @@ fn write_stream(path: &Path, bytes: &[u8]) -> io::Result<()> {
     }
 }
 
-/// Where the symbolic links from `path` end, which need not exist; none if they lead to one of the
-/// process's open descriptors.
-fn follow_links(path: &Path) -> Option<PathBuf> {
+/// The number of the process's own descriptor that `path` names, as `/dev/stdout` names 1.
+pub(crate) fn descriptor_of(path: &Path) -> Option<u32> {
+    let target: PathBuf = follow_links(path);
+    target.file_name()?.to_str()?.parse().ok().filter(|_| is_descriptor(&target))
+}
+
+fn is_descriptor(path: &Path) -> bool {
+    let in_folder =
+        |own: PathBuf| fs::canonicalize(folder_of(path)).is_ok_and(|folder| folder == own);
+    fs::canonicalize("/dev/fd").is_ok_and(in_folder)
+}
+
+/// Where the symbolic links from `path` end: at a descriptor, or at a file that need not exist.
+fn follow_links(path: &Path) -> PathBuf {
     let mut path: PathBuf = path.to_owned();
     for _ in 0..MOST_LINKS {
-        let is_descriptors =
-            |folder: PathBuf| folder == Path::new("/dev/fd") || folder.starts_with("/proc");
-        if fs::canonicalize(folder_of(&path)).is_ok_and(is_descriptors) {
-            return None;
-        }
         match fs::read_link(&path) {
-            Ok(next) => path = folder_of(&path).join(next),
-            Err(_) => break,
+            Ok(next) if !is_descriptor(&path) => path = folder_of(&path).join(next),
+            _ => break,
         }
     }
-    Some(path)
+    path
 }
 
 fn folder_of(path: &Path) -> &Path {

@@ -1,4 +1,5 @@
 //! Tests that need nothing outside the repository.
 
 mod analyzer;
+mod pass_manager;
 mod scopes;

@@ -1,9 +1,12 @@
 //! The table of commands. Each is a module whose struct holds its options and has its help as docs.
 
 mod completions;
+mod graph;
 mod opt;
 mod passes;
 mod print;
+mod schema;
+mod stats;
 mod walk;
 
 use crate::console::Console;
@@ -31,6 +34,9 @@ commands! {
     opt::Opt,
     print::Print,
     walk::Walk,
+    stats::Stats,
+    graph::Graph,
+    schema::Schema,
     passes::Passes,
     completions::Completions,
 }

@@ -1,4 +1,8 @@
 //! Tests of the `irkit` binary, as a user runs it.
 
+mod file_tests;
+mod input;
+mod inspect;
+mod output;
 mod support;
 mod walk;

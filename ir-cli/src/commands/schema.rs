@@ -1,0 +1,199 @@
+//! `schema`: the registered types and Ops, from their declarations.
+
+use std::collections::BTreeMap;
+
+use clap::{Args, ValueEnum};
+use ir_core::{Behaviors, EqualityKind, FieldInfo, FieldType, NodeType, Region, Scope};
+use ir_dialects::ir::{Effect, OpInfo};
+
+use crate::console::Console;
+use crate::failure::{Failure, Outcome, Verdict};
+
+const MARKDOWN_OPENING: &str = "\
+# Dialect reference
+
+`schema --emit markdown` generates this page from the declarations. A type also has the fields of its parent.
+An Op that is not listed is allowed, and taken to have any effect.";
+
+/// List the registered node types with their fields and docs, and the Ops
+#[derive(Args)]
+#[command(after_help = "Examples:\n  irkit schema ir.For\n  irkit schema prim --emit markdown")]
+pub(crate) struct Schema {
+    /// Only these type keys or dialects
+    #[arg(value_name = "KEY")]
+    keys: Vec<String>,
+    /// The format to write
+    #[arg(long, value_name = "FORMAT", default_value = "text")]
+    emit: Style,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Style {
+    Text,
+    Markdown,
+}
+
+#[derive(Default)]
+struct Dialect {
+    types: Vec<&'static NodeType>,
+    ops: BTreeMap<Effect, Vec<&'static str>>,
+}
+
+impl Schema {
+    pub(crate) fn run(self, console: &mut Console<'_>) -> Outcome {
+        let dialects: BTreeMap<&str, Dialect> = self.select()?;
+        match self.emit {
+            Style::Text => {
+                dialects.values().try_for_each(|dialect| write_text(console, dialect))?
+            }
+            Style::Markdown => write_markdown(console, &dialects)?,
+        }
+        Ok(Verdict::Yes)
+    }
+
+    fn select(&self) -> Result<BTreeMap<&'static str, Dialect>, Failure> {
+        NodeType::check_all()?;
+        let types: Vec<&'static NodeType> = NodeType::all();
+        let ops: Vec<(&'static str, &OpInfo)> = Behaviors::<OpInfo>::get().all_named();
+        let names = || types.iter().map(|ty| ty.key()).chain(ops.iter().map(|(name, _)| *name));
+        let mut keys: Vec<&str> = Vec::new();
+        for key in &self.keys {
+            let known: bool = names().any(|name| name == key || dialect_of(name) == key);
+            // The registry knows former keys, and offers a near one.
+            keys.push(if known { key } else { NodeType::find(key)?.key() });
+        }
+        let wanted = |name: &str| {
+            keys.is_empty() || keys.contains(&name) || keys.contains(&dialect_of(name))
+        };
+        let mut dialects: BTreeMap<&str, Dialect> = BTreeMap::new();
+        for node_type in types.iter().filter(|ty| wanted(ty.key())) {
+            dialects.entry(dialect_of(node_type.key())).or_default().types.push(node_type);
+        }
+        for (name, info) in ops.iter().filter(|(name, _)| wanted(name)) {
+            let dialect: &mut Dialect = dialects.entry(dialect_of(name)).or_default();
+            dialect.ops.entry(info.effect).or_default().push(name);
+        }
+        Ok(dialects)
+    }
+}
+
+fn dialect_of(key: &str) -> &str {
+    key.split_once('.').map_or(key, |(dialect, _)| dialect)
+}
+
+fn write_text(console: &mut Console<'_>, dialect: &Dialect) -> Result<(), Failure> {
+    for node_type in &dialect.types {
+        let parent: String = parent_of(node_type).map(|key| format!(": {key}")).unwrap_or_default();
+        writeln!(console, "{}{parent}", node_type.key())?;
+        write_indented(console, 4, &describe_type(node_type))?;
+        for field in node_type.fields() {
+            writeln!(console, "  {}: {}", field.name(), field.field_type())?;
+            write_indented(console, 6, &describe_field(field))?;
+        }
+        writeln!(console)?;
+    }
+    for (effect, names) in &dialect.ops {
+        names.iter().try_for_each(|name| writeln!(console, "op {name}: {effect:?}"))?;
+    }
+    if dialect.ops.is_empty() { Ok(()) } else { writeln!(console) }
+}
+
+fn write_indented(console: &mut Console<'_>, indent: usize, text: &str) -> Result<(), Failure> {
+    if text.is_empty() { Ok(()) } else { writeln!(console, "{:indent$}{text}", "") }
+}
+
+fn write_markdown(
+    console: &mut Console<'_>,
+    dialects: &BTreeMap<&str, Dialect>,
+) -> Result<(), Failure> {
+    writeln!(console, "{MARKDOWN_OPENING}\n\n| Dialect | Types | Ops |\n|---|---|---|")?;
+    for (name, Dialect { types, ops }) in dialects {
+        let ops: usize = ops.values().map(Vec::len).sum();
+        writeln!(console, "| [{name}](#{}) | {} | {ops} |", name.to_lowercase(), types.len())?;
+    }
+    for (name, dialect) in dialects {
+        writeln!(console, "\n## {name}")?;
+        dialect.types.iter().try_for_each(|node_type| write_section(console, node_type))?;
+        if !dialect.ops.is_empty() {
+            writeln!(console, "\n### Ops of {name}\n\n| Effect | Ops |\n|---|---|")?;
+        }
+        for (effect, names) in &dialect.ops {
+            writeln!(console, "| `{effect:?}` | `{}` |", names.join("`, `"))?;
+        }
+    }
+    Ok(())
+}
+
+fn write_section(console: &mut Console<'_>, node_type: &NodeType) -> Result<(), Failure> {
+    let parent: String =
+        parent_of(node_type).map(|key| format!(" Extends `{key}`.")).unwrap_or_default();
+    let about: String = describe_type(node_type) + &parent;
+    writeln!(console, "\n### `{}`\n\n{}", node_type.key(), about.trim_start())?;
+    if !node_type.own_fields().is_empty() {
+        writeln!(console, "\n| Field | Type | Meaning |\n|---|---|---|")?;
+    }
+    node_type.own_fields().iter().try_for_each(|field| {
+        let meaning: String = describe_field(field).replace('|', "\\|");
+        writeln!(console, "| `{}` | `{}` | {meaning} |", field.name(), field.field_type())
+    })
+}
+
+fn parent_of(node_type: &NodeType) -> Option<&'static str> {
+    node_type.parent().filter(|parent| parent.parent().is_some()).map(NodeType::key)
+}
+
+fn describe_type(node_type: &NodeType) -> String {
+    let equality: &str = match node_type.equality() {
+        EqualityKind::Dag => "Equal programs share it in the same way.",
+        EqualityKind::Var => "It is compared as a variable.",
+        EqualityKind::Singleton => "It equals only itself.",
+        EqualityKind::Unsupported => "It cannot be compared.",
+        _ => "",
+    };
+    let base: &str = if node_type.is_base() { "Only its subtypes have nodes." } else { "" };
+    sentences([&prose(node_type.doc()), base, equality])
+}
+
+fn describe_field(field: &FieldInfo) -> String {
+    let variants: String = match field.field_type() {
+        FieldType::Enum(_, variants) => {
+            let listed = variants.iter().map(|(name, number)| format!("`{name}` ({number})"));
+            format!("One of {}.", listed.collect::<Vec<String>>().join(", "))
+        }
+        _ => String::new(),
+    };
+    let defines: &str = match field.region() {
+        Region::Simple => "Its variables are defined",
+        Region::Pattern => "Its variables and those in their types are defined",
+        _ => "What it defines holds",
+    };
+    let scope: String = match field.scope() {
+        Some(Scope::Fields([])) | None => String::new(),
+        Some(Scope::Fields(fields)) => format!("{defines} in `{}`.", fields.join("`, `")),
+        Some(Scope::Following) => format!("{defines} in the statements that follow."),
+        Some(_) => format!("{defines} where the node that holds this one says."),
+    };
+    let ignored: &str = if field.is_ignored() { "Not compared." } else { "" };
+    let optional: &str = if field.is_required() { "" } else { "JSON may leave it out." };
+    sentences([&prose(field.doc()), &variants, &scope, ignored, optional])
+}
+
+fn sentences<const N: usize>(parts: [&str; N]) -> String {
+    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<&str>>().join(" ")
+}
+
+/// A doc comment on one line, up to any example, without the links that only rustdoc can follow.
+fn prose(doc: &str) -> String {
+    let words: Vec<&str> = doc.split("```").next().unwrap_or_default().split_whitespace().collect();
+    let text: String = words.join(" ");
+    let (mut plain, mut rest): (String, &str) = (String::new(), &text);
+    while let Some((before, link)) = rest.split_once("[`")
+        && let Some((name, after)) = link.split_once("`]")
+    {
+        plain.extend([before, "`", name, "`"]);
+        let target: Option<(&str, &str)> =
+            after.strip_prefix('(').and_then(|rest| rest.split_once(')'));
+        rest = target.map_or(after, |(_, after)| after);
+    }
+    plain + rest
+}
