@@ -2,3 +2,6 @@
 
 mod tvm27;
 mod well_formed;
+mod equality;
+mod files;
+mod traversal;
