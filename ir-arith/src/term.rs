@@ -138,6 +138,11 @@ impl Terms {
         self.node(term).effect
     }
 
+    /// Whether `term` holds one made by [`Terms::hidden`].
+    pub fn hides(&self, term: Term) -> bool {
+        self.node(term).hides
+    }
+
     /// The operands.
     pub fn args(&self, term: Term) -> &[Term] {
         let node: &Node = self.node(term);

@@ -4,7 +4,9 @@
 mod convert_ssa;
 mod manager;
 mod well_formed;
+mod simplify;
 
 pub use convert_ssa::ConvertSsa;
 pub use manager::{PassManager, PassObserver, PassRun, check_size, count_occurrences};
 pub use well_formed::{WellFormedness, check_well_formed};
+pub use simplify::{Simplify, SimplifyIndices};

@@ -5,3 +5,4 @@ mod well_formed;
 mod equality;
 mod files;
 mod traversal;
+mod simplify;

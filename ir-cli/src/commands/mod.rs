@@ -7,6 +7,7 @@ mod passes;
 mod print;
 mod schema;
 mod stats;
+mod sym;
 mod walk;
 
 use crate::console::Console;
@@ -37,6 +38,7 @@ commands! {
     stats::Stats,
     graph::Graph,
     schema::Schema,
+    sym::Sym,
     passes::Passes,
     completions::Completions,
 }

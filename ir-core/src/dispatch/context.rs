@@ -69,6 +69,13 @@ impl Context {
         self.remap.get(&old.address()).map(|(_, new)| new)
     }
 
+    /// Whether some variable has been remapped to something else, so that a hook that does not
+    /// descend may miss its uses.
+    #[inline]
+    pub fn remaps_any(&self) -> bool {
+        self.remap_changes
+    }
+
     /// Ends the remapping of `old`, and returns what it was remapped to.
     pub fn unmap<T>(&mut self, old: &Ref<T>) -> Option<Value> {
         self.remap.remove(&old.address()).map(|(_, new)| new)

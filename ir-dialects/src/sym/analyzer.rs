@@ -111,8 +111,18 @@ impl Analyzer {
     /// An expression of the same dtype and value, with bound variables replaced by their values.
     /// Parts that do not change stay the objects that they were, and so does the whole.
     pub fn simplify(&mut self, expr: &PrimExpr) -> PrimExpr {
-        self.rewritten(expr, |engine, term| Some(engine.simplify(term, Effort::Thorough)))
-            .unwrap_or_else(|| expr.clone())
+        self.simplify_visible(expr).0
+    }
+
+    /// As [`simplify`](Analyzer::simplify), and tells whether `expr` holds a node that the analyzer
+    /// does not [look into](Analyzer::looks_into).
+    pub fn simplify_visible(&mut self, expr: &PrimExpr) -> (PrimExpr, bool) {
+        let mut originals: Originals<'_> = Originals::default();
+        let term: Term = self.term_of(&mut originals, expr);
+        let simpler: Term = self.engine.simplify(term, Effort::Thorough);
+        let changed: Option<PrimExpr> =
+            if simpler == term { None } else { self.replacement(&originals, simpler) };
+        (changed.unwrap_or_else(|| expr.clone()), self.engine.terms.hides(term))
     }
 
     /// Whether `condition` is known to be true, or not zero, in every lane. `false` is no disproof.
@@ -220,26 +230,21 @@ impl Analyzer {
 
     /// What `rule` makes of `expr`, if that matches it as written and the condition is proved.
     pub fn apply_rule(&mut self, rule: &Rule, expr: &PrimExpr) -> Option<PrimExpr> {
-        self.rewritten(expr, |engine, term| engine.apply_rule(&rule.0, term))
+        let mut originals: Originals<'_> = Originals::default();
+        let term: Term = self.term_of(&mut originals, expr);
+        let result: Term = self.engine.apply_rule(&rule.0, term)?;
+        self.replacement(&originals, result)
     }
 
     /// Whether queries see the operands of this node. If not, it is one unknown value, and a pass
-    /// has to go through its operands itself.
+    /// has to go through its operands itself. That is so for nodes of other dialects, and for calls
+    /// that have attributes, give facts or have no primitive type.
     pub fn looks_into(expr: &Expr) -> bool {
         is_transparent(expr)
     }
 
-    fn rewritten(
-        &mut self,
-        expr: &PrimExpr,
-        rewrite: impl FnOnce(&mut Engine, Term) -> Option<Term>,
-    ) -> Option<PrimExpr> {
-        let mut originals: Originals<'_> = Originals::default();
-        let term: Term = self.term_of(&mut originals, expr);
-        match rewrite(&mut self.engine, term)? {
-            same if same == term => Some(expr.clone()),
-            other => self.translator.raise(&self.engine.terms, &originals, other, true),
-        }
+    fn replacement(&mut self, originals: &Originals<'_>, term: Term) -> Option<PrimExpr> {
+        self.translator.raise(&self.engine.terms, originals, term, true)
     }
 
     fn term_of<'a>(&mut self, originals: &mut Originals<'a>, expr: &'a Expr) -> Term {

@@ -1,17 +1,18 @@
 //! From expressions to terms.
 
-use std::sync::LazyLock;
-
 use ir_arith::{Dtype, Effect, Op, Term, Terms};
-use ir_core::{Behaviors, Order, Ref, Walk, walk, with_stack};
+use ir_core::{Order, Ref, Walk, walk, with_stack};
 use smallvec::SmallVec;
 
-use super::{ByStructure, CALLED_OPERATORS, Head, Originals, Translator, Visited, operator_of};
+use super::{
+    ByStructure, CALLED_OPERATORS, Head, IF_THEN_ELSE, Originals, Translator, Visited, operator_of,
+};
 use crate::ir::{
-    self, Call, DataTypeImm, Expr, FloatImm, IntImm, OpInfo, PrimExpr, StringImm, TensorLoad,
-    VarNode,
+    self, Call, DataTypeImm, Effects, Expr, FloatImm, IntImm, PrimExpr, StringImm, TensorLoad,
+    TensorRegion, VarNode,
 };
 use crate::prim::{BitwiseNot, Broadcast, Cast, Let, Not, Ramp, Select, Shuffle};
+use crate::sym::OpFacts;
 
 /// A query this small cannot take long, however much of it is shared.
 const SMALL_QUERY: usize = 128;
@@ -56,8 +57,7 @@ fn rarer_shape(expr: &Expr) -> Shape<'_> {
     } else if expr.is::<FloatImm>() {
         Shape::Constant
     } else if let Some(call) = expr.downcast_ref::<Call>() {
-        let is_plain: bool = call.op().is_some() && call.attrs.is_none() && call.ty_args.is_empty();
-        if is_plain { Shape::Call(call) } else { Shape::Hidden }
+        if is_plain(call) { Shape::Call(call) } else { Shape::Hidden }
     } else if let Some(node) = expr.downcast_ref::<Cast>() {
         Shape::Operator(Op::Cast, [Some(&node.value), None, None])
     } else if let Some(node) = expr.downcast_ref::<Select>() {
@@ -83,6 +83,14 @@ fn rarer_shape(expr: &Expr) -> Shape<'_> {
     }
 }
 
+/// Whether the Op and the arguments say all about `call`, and the engine knows any facts it gives.
+fn is_plain(call: &Call) -> bool {
+    let gives_facts = |op: &Ref<ir::Op>| {
+        op.info().affects_later || op.name != *IF_THEN_ELSE && <dyn OpFacts>::of(op).is_some()
+    };
+    call.attrs.is_none() && call.ty_args.is_empty() && call.op().is_some_and(|op| !gives_facts(op))
+}
+
 /// Whether the operands of `expr` become terms of their own.
 pub(in crate::sym) fn is_transparent(expr: &Expr) -> bool {
     !matches!(shape(expr), Shape::Hidden)
@@ -98,22 +106,19 @@ fn engine_effect(effect: ir::Effect) -> Effect {
 
 /// What a hidden expression may do: anything, unless each node in it says otherwise.
 fn hidden_effect(hidden: &Expr) -> Effect {
-    static DECLARED: LazyLock<&Behaviors<OpInfo>> = LazyLock::new(Behaviors::get);
-    let own = |expr: &Expr| match shape(expr) {
-        Shape::Load(_) => Effect::Reads,
-        Shape::Call(call) => engine_effect(call.effect()),
-        Shape::Hidden => {
-            DECLARED.of_node(expr).map_or(Effect::Writes, |info| engine_effect(info.effect))
-        }
-        _ => Effect::Pure,
-    };
+    let own = |expr: &Expr| engine_effect(expr.own_effect());
     let (mut effect, mut parts): (Effect, usize) = (own(hidden), 0);
-    if effect == Effect::Writes {
-        return effect;
+    // Equality takes the variables in a tensor's shape as defined there, so it would confuse them.
+    if effect == Effect::Writes || hidden.cast_ref::<PrimExpr>().is_none() {
+        return Effect::Writes;
     }
     let searched: bool = walk(hidden, Order::Pre, |expr: &Expr| {
         parts += 1;
-        effect = if parts > LARGEST_SEARCHED { Effect::Writes } else { effect.max(own(expr)) };
+        effect = if parts > LARGEST_SEARCHED || expr.is::<TensorRegion>() {
+            Effect::Writes
+        } else {
+            effect.max(own(expr))
+        };
         if effect == Effect::Writes { Walk::Skip } else { Walk::Advance }
     })
     .is_ok();

@@ -44,8 +44,9 @@ operators! {
     Not Not, BitwiseNot BitNot, Cast Cast, Select Select, Let Let, Ramp Ramp, Broadcast Broadcast
 }
 
+const IF_THEN_ELSE: &str = "prim.if_then_else";
 const CALLED_OPERATORS: [(&str, Op); 2] =
-    [("prim.if_then_else", Op::IfThenElse), ("prim.likely", Op::Likely)];
+    [(IF_THEN_ELSE, Op::IfThenElse), ("prim.likely", Op::Likely)];
 
 /// What an uninterpreted function stands for.
 #[derive(Clone, PartialEq, Eq, Hash)]

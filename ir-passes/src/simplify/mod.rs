@@ -1,0 +1,70 @@
+//! Simplification under the facts that hold at each place.
+
+mod indices;
+mod operands;
+mod statements;
+
+use ir_core::{Context, Edit, Mutate, Mutator, Pass, PassContext, Result, Value, register};
+use ir_dialects::sym::ConstraintContext;
+use ir_dialects::tirx::Function;
+
+/// Replaces each outermost primitive expression by what the analyzer makes of it there.
+///
+/// A branch whose condition is decided becomes the chosen body, a store of the location's own value
+/// goes, and so does the binding of a string, whose uses get the string. Other bindings stay, though
+/// the uses of a pure one get its value. Loops, tensor types and allocations stay as they are.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Simplify;
+
+impl Pass for Simplify {
+    fn summary(&self) -> &str {
+        "Simplifies expressions and decides branches under the facts at each place"
+    }
+
+    fn run(&self, root: &mut Value, _: &PassContext) -> Result<bool> {
+        statements::Simplifier::default().mutate(root)
+    }
+
+    fn is_per_function(&self) -> bool {
+        true
+    }
+}
+register!(name "simplify" as dyn Pass = &Simplify);
+
+/// Simplifies the indices of loads and stores, and nothing else. An index that is the bare variable
+/// of a loop of one turn stays that variable.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct SimplifyIndices;
+
+impl Pass for SimplifyIndices {
+    fn summary(&self) -> &str {
+        "Undoes splits and fusions of loop variables in the indices of loads and stores"
+    }
+
+    fn run(&self, root: &mut Value, _: &PassContext) -> Result<bool> {
+        indices::IndexSimplifier::default().mutate(root)
+    }
+
+    fn is_per_function(&self) -> bool {
+        true
+    }
+}
+register!(name "simplify-indices" as dyn Pass = &SimplifyIndices);
+
+/// Rewrites the body of `function`, knowing that the shapes of its parameters are not negative.
+fn mutate_body<M: Mutator>(
+    mutator: &mut M,
+    function: &mut Edit<'_, Function>,
+    cx: &mut Mutate<'_, '_, M>,
+) -> Result<()> {
+    let is_outermost: bool = ConstraintContext::of(cx).is_empty() && !cx.remaps_any();
+    ConstraintContext::scope(cx, |cx| {
+        ConstraintContext::of(cx).add_param_constraints(function);
+        if !is_outermost {
+            return cx.mutate_field(mutator, function, Function::BODY).map(drop);
+        }
+        // With an analyzer of its own, a function's result does not depend on the others.
+        let mut own: Context = ConstraintContext::of(cx).clone().into_context();
+        function.part(Function::BODY, |body| mutator.mutate_in(&mut own, body).map(drop))
+    })
+}

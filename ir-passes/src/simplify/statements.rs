@@ -1,0 +1,166 @@
+//! The mutator of `simplify`.
+
+use std::mem;
+
+use ir_core::{
+    Edit, Mutate, Object, Ref, Region, Result, Value, ir_mutator, structural_equal, with_stack,
+};
+use ir_dialects::ir::{
+    Bind, Call, Constant, Effect, Effects, Expr, If, PrimExpr, SeqStmt, Stmt, StringImm,
+    TensorLoad, TensorStore, TypeNode, VarNode,
+};
+use ir_dialects::s_tir;
+use ir_dialects::sym::Analyzer;
+use ir_dialects::tirx::{Function, WithConstraints};
+
+use super::mutate_body;
+use super::operands::FixedOperands;
+
+type Cx<'a, 'e> = Mutate<'a, 'e, Simplifier>;
+
+#[derive(Default)]
+pub(super) struct Simplifier {
+    /// Whether the analyzer has simplified the expression at hand, as part of a larger one.
+    is_covered: bool,
+    /// The addresses of the operands of the enclosing node that must keep their kind.
+    fixed: Vec<usize>,
+    fixed_operands: FixedOperands,
+}
+
+#[ir_mutator(extends = s_tir::StmtExprMutatorWithConstraintContext)]
+impl Simplifier {
+    #[ir(entry)]
+    fn any(&mut self, value: &mut Edit<Object>, cx: &mut Mutate<Self>) -> Result<Option<Value>> {
+        if let Some(expr) = value.downcast_ref() {
+            let expr: &Expr = expr;
+            if expr.is::<Constant>() || expr.is::<VarNode>() && cx.region() != Region::Use {
+                return Ok(None);
+            }
+            if Analyzer::looks_into(expr) {
+                match expr.cast_ref::<PrimExpr>() {
+                    Some(expr) if !self.is_covered && !self.is_fixed(expr) => {
+                        return self.outermost(expr, cx);
+                    }
+                    _ if self.is_covered || expr.is::<VarNode>() => {
+                        return cx.dispatch(self, value).map(|()| None);
+                    }
+                    _ => {}
+                }
+            }
+        } else if value.is::<TypeNode>() {
+            return Ok(None);
+        } else if !value.is_node() {
+            return cx.dispatch(self, value).map(|()| None);
+        }
+        let was_covered: bool = mem::take(&mut self.is_covered);
+        let outer: Vec<usize> = mem::replace(&mut self.fixed, self.fixed_operands.of(value));
+        let result: Result<()> = cx.dispatch(self, value);
+        (self.is_covered, self.fixed) = (was_covered, outer);
+        result.map(|()| None)
+    }
+
+    fn function(&mut self, node: &mut Edit<Function>, cx: &mut Mutate<Self>) -> Result<()> {
+        mutate_body(self, node, cx)
+    }
+
+    fn call(&mut self, node: &mut Edit<Call>, cx: &mut Mutate<Self>) -> Result<()> {
+        if node.is_call_of("tirx.alloc_tensor") { Ok(()) } else { cx.descend(self, node) }
+    }
+
+    /// The type of a value does not change, so the variable stays what it is.
+    fn binding(&mut self, node: &mut Edit<Bind>, cx: &mut Mutate<Self>) -> Result<Option<Stmt>> {
+        cx.mutate_field(self, node, Bind::VALUE)?;
+        if !node.value.is::<StringImm>() {
+            return Ok(None);
+        }
+        cx.remap(&node.var, &node.value);
+        Ok(Some(SeqStmt::of([]).upcast()))
+    }
+
+    fn store(
+        &mut self,
+        node: &mut Edit<TensorStore>,
+        cx: &mut Mutate<Self>,
+    ) -> Result<Option<Stmt>> {
+        cx.descend(self, node)?;
+        Ok(stores_own_value(node).then(|| SeqStmt::of([]).upcast()))
+    }
+
+    fn branch(&mut self, node: &mut Edit<If>, cx: &mut Mutate<Self>) -> Result<Option<Stmt>> {
+        cx.mutate_field(self, node, If::CONDITION)?;
+        let Some(truth) = node.condition.as_int() else {
+            return self.both_arms(node, cx).map(|()| None);
+        };
+        let mut statements: Vec<Stmt> = Vec::new();
+        cx.constraint_scope(|cx| self.append_arm(node, truth != 0, &mut statements, cx))?;
+        Ok(Some(SeqStmt::of(statements).upcast()))
+    }
+}
+
+impl Simplifier {
+    fn is_fixed(&self, expr: &PrimExpr) -> bool {
+        self.fixed.binary_search(&expr.address()).is_ok()
+    }
+
+    fn outermost(&mut self, expr: &PrimExpr, cx: &mut Cx<'_, '_>) -> Result<Option<Value>> {
+        let (mut simpler, has_hidden_parts): (PrimExpr, bool) =
+            cx.analyzer().simplify_visible(expr);
+        if has_hidden_parts || cx.remaps_any() {
+            self.is_covered = true;
+            let result: Result<bool> = cx.mutate(self, &mut simpler);
+            self.is_covered = false;
+            result?;
+        }
+        Ok((!simpler.same_as(expr)).then(|| Expr::from(simpler).into_value()))
+    }
+
+    fn both_arms(&mut self, node: &mut Edit<'_, If>, cx: &mut Cx<'_, '_>) -> Result<()> {
+        cx.constraint_scope(|cx| {
+            cx.constraints().assume(&node.condition);
+            cx.mutate_field(self, node, If::THEN_CASE)
+        })?;
+        if node.else_case.is_some() {
+            cx.constraint_scope(|cx| {
+                cx.constraints().assume_not(&node.condition);
+                cx.mutate_field(self, node, If::ELSE_CASE)
+            })?;
+        }
+        Ok(())
+    }
+
+    /// Appends the simplified statements of one arm. Decided branches within it append to the same
+    /// list: splicing them level by level would take quadratic time.
+    fn append_arm(
+        &mut self,
+        branch: &Ref<If>,
+        truth: bool,
+        statements: &mut Vec<Stmt>,
+        cx: &mut Cx<'_, '_>,
+    ) -> Result<()> {
+        let arm: Option<&Ref<SeqStmt>> =
+            if truth { Some(&branch.then_case) } else { branch.else_case.as_ref() };
+        for statement in arm.iter().flat_map(|arm| &arm.seq) {
+            if let Some(inner) = statement.downcast_ref::<If>()
+                && let Some(truth) = cx.analyzer().simplify(&inner.condition).as_int()
+            {
+                with_stack(|| self.append_arm(inner, truth != 0, statements, cx))?;
+                continue;
+            }
+            let simpler: Stmt = cx.mutate(self, statement)?.or_original(statement);
+            let spliced: Option<&[Stmt]> = simpler.downcast_ref::<SeqStmt>().map(|it| &*it.seq);
+            for statement in spliced.unwrap_or(std::slice::from_ref(&simpler)) {
+                cx.constraints().go_past(statement);
+            }
+            statements.push(simpler);
+        }
+        Ok(())
+    }
+}
+
+fn stores_own_value(store: &TensorStore) -> bool {
+    store.value.downcast_ref::<TensorLoad>().is_some_and(|load| {
+        load.source.same_as(&store.dest)
+            && structural_equal(&load.indices, &store.indices)
+            && store.value.strongest_effect() <= Effect::ReadState
+    })
+}
