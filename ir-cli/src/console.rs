@@ -150,7 +150,12 @@ impl<'a> Console<'a> {
 
     /// Shows an error on standard error.
     pub(crate) fn report(&mut self, error: &Error) {
-        self.note(format_args!("error: {error}"));
+        self.note(self.render(error, None, false));
+    }
+
+    /// An error about a part of `root`, as a diagnostic without a final newline.
+    pub(crate) fn render(&self, error: &Error, _root: Option<&Value>, is_warning: bool) -> String {
+        format!("{}: {error}", if is_warning { "warning" } else { "error" })
     }
 
     pub(crate) fn styled_output(&self, text: &StyledStr) -> String {

@@ -17,6 +17,7 @@ mod commands;
 mod console;
 mod failure;
 mod file_tests;
+mod findings;
 mod format;
 mod options;
 mod replace;

@@ -1,5 +1,6 @@
 //! The table of commands. Each is a module whose struct holds its options and has its help as docs.
 
+mod check;
 mod completions;
 mod graph;
 mod opt;
@@ -34,6 +35,7 @@ macro_rules! commands {
 commands! {
     opt::Opt,
     print::Print,
+    check::Check,
     walk::Walk,
     stats::Stats,
     graph::Graph,

@@ -4,11 +4,12 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use clap::Args;
-use ir_core::{Result, Value};
-use ir_passes::{PassManager, PassObserver, PassRun};
+use ir_core::{Error, Result, Value};
+use ir_passes::{PassManager, PassObserver, PassRun, WellFormedness, check_well_formed};
 
 use crate::console::{Console, Program};
 use crate::failure::{Failure, Outcome, Verdict};
+use crate::findings::FindingLimit;
 use crate::format::{self, Format};
 use crate::options::{Destination, SizeLimit};
 
@@ -39,6 +40,11 @@ pub(crate) struct Opt {
     /// Show the program after each of these passes, or after `all`
     #[arg(long, value_name = "PASS,...", value_delimiter = ',')]
     print_after: Vec<String>,
+    /// Check well-formedness after each pass that changes something
+    #[arg(long)]
+    verify_each: bool,
+    #[command(flatten)]
+    findings: FindingLimit,
     #[command(flatten)]
     limit: SizeLimit,
 }
@@ -50,7 +56,9 @@ impl Opt {
         let mut program: Program = console.load(&self.file)?;
         let load_time: Duration = start.elapsed();
 
-        let mut watch: Watch<'_, '_> = Watch { options: &self, console, found: false };
+        let came_ill_formed: bool = self.verify_each && !check_well_formed(&program.root).is_ok();
+        let mut watch: Watch<'_, '_> =
+            Watch { options: &self, console, found: false, came_ill_formed };
         let runs: Vec<PassRun> = match manager.run_observed(&mut program.root, &mut watch) {
             Ok(runs) => runs,
             Err(error) if watch.found => return Err(Failure::finding(error)),
@@ -93,6 +101,25 @@ struct Watch<'a, 'c> {
     console: &'a mut Console<'c>,
     /// Whether the error that ends the run is a finding about a pass.
     found: bool,
+    /// Whether `--verify-each` would fail on the input, and no pass has mended it yet.
+    came_ill_formed: bool,
+}
+
+impl Watch<'_, '_> {
+    fn verify(&mut self, pass: &str, root: &Value) -> Result<()> {
+        let report: WellFormedness = check_well_formed(root);
+        if report.is_ok() {
+            self.came_ill_formed = false;
+            return Ok(());
+        }
+        let text: String = self.options.findings.render(self.console, root, report.errors(), &[]);
+        self.console.note(text.trim_end());
+        self.found = true;
+        Err(Error::new(match self.came_ill_formed {
+            true => format!("the program is ill-formed after pass `{pass}`, as it was before"),
+            false => format!("pass `{pass}` made the program ill-formed"),
+        }))
+    }
 }
 
 impl PassObserver for Watch<'_, '_> {
@@ -102,6 +129,9 @@ impl PassObserver for Watch<'_, '_> {
                 format::write(root, Format::Text, self.options.destination.locations)?;
             let unchanged: &str = if run.changed { "" } else { " (unchanged)" };
             self.console.note(format_args!("# after {}{unchanged}\n{}", run.name, text.trim_end()));
+        }
+        if self.options.verify_each && run.changed {
+            self.verify(&run.name, root)?;
         }
         Ok(())
     }

@@ -162,16 +162,15 @@ fn describe_field(field: &FieldInfo) -> String {
         }
         _ => String::new(),
     };
-    let defines: &str = match field.region() {
-        Region::Simple => "Its variables are defined",
-        Region::Pattern => "Its variables and those in their types are defined",
-        _ => "What it defines holds",
+    let holds: &str = match field.region() {
+        Region::Pattern => "In scope, with the variables in the types,",
+        _ => "In scope",
     };
     let scope: String = match field.scope() {
         Some(Scope::Fields([])) | None => String::new(),
-        Some(Scope::Fields(fields)) => format!("{defines} in `{}`.", fields.join("`, `")),
-        Some(Scope::Following) => format!("{defines} in the statements that follow."),
-        Some(_) => format!("{defines} where the node that holds this one says."),
+        Some(Scope::Fields(fields)) => format!("{holds} in `{}`.", fields.join("`, `")),
+        Some(Scope::Following) => format!("{holds} in the statements that follow."),
+        Some(_) => format!("{holds} where the node that holds this one says."),
     };
     let ignored: &str = if field.is_ignored() { "Not compared." } else { "" };
     let optional: &str = if field.is_required() { "" } else { "JSON may leave it out." };

@@ -58,7 +58,7 @@ fn names_in_a_graph_stay_text() {
 fn schema_shows_fields_scopes_and_ops() {
     let schema = irkit(&["schema", "ir.For"]).output();
     assert!(schema.starts_with("ir.For: ir.Stmt\n"), "{schema}");
-    assert!(schema.contains("  loc: ir.Location\n") && schema.contains("defined in `body`."));
+    assert!(schema.contains("  loc: ir.Location\n") && schema.contains("In scope in `body`."));
     assert!(!schema.contains("ir.While"));
     assert!(irkit(&["schema", "prim"]).output().contains("op prim.exp: Pure\n"));
     let ran = irkit(&["schema", "ir.Fro"]);
