@@ -83,6 +83,14 @@ impl Error {
         self
     }
 
+    /// Records that the trail, which may start at a copy, stands for one that starts at `original`.
+    #[cold]
+    #[inline(never)]
+    pub(crate) fn leaving_copy_of(mut self, original: &Value) -> Error {
+        self.0.trail_root = Some(original.clone());
+        self
+    }
+
     /// Records that the error leaves a hook of `node`, which took its own way to any child.
     #[cold]
     #[inline(never)]

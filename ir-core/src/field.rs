@@ -12,8 +12,8 @@ use crate::{Array, DType, Handle, Map, NodeType, Ref, Str, Value, ValueRef, Visi
 /// `#[derive(Field)]` on an enum without data or on a newtype, or implement them by hand.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be a field of an IR node",
-    note = "use `Ref<Node>`, `Array`, `Map`, `Str`, `Value`, a number, `bool`, `DType` or an \
-            `Option` of these; add `#[derive(Field)]` to the type; or mark the field `#[ir(skip)]`"
+    note = "use `Ref<Node>`, `Array`, `Map`, `Str`, `Value`, `i64` or a narrower integer, `f64`, \
+            `bool`, `DType` or an `Option` of these; add `#[derive(Field)]` to the type; or mark the field `#[ir(skip)]`"
 )]
 pub trait Field: Clone + Send + Sync + 'static {
     /// What reflection says about fields of this type.

@@ -81,8 +81,8 @@ pub mod __private {
 
     pub use crate::behavior::{Provided, Provision};
     pub use crate::dispatch::{
-        MutateHook, MutateLayerHook, Outcome, RewriteEngine, Rewriting, Table, TableBuilder,
-        VisitEngine, VisitHook, VisitLayerHook, Visiting,
+        Layered, MutateHook, MutateLayerHook, Outcome, RewriteEngine, Rewriting, Table,
+        TableBuilder, VisitEngine, VisitHook, VisitLayerHook, Visiting,
     };
     pub use crate::field::{fit, handle_from_value, handle_from_view};
     pub use crate::node::{
@@ -90,6 +90,6 @@ pub mod __private {
         RewriteOverride, VisitOrder, VisitOverride, fields_of,
     };
     pub use crate::object::{Class, Place, Pointer, Registration, Subtype};
-    pub use crate::reflect::{Arguments, Declaration, FieldMeta, Rejected};
+    pub use crate::reflect::{Arguments, Declaration, FieldMeta, Inheritance, Rejected};
     pub use crate::{__node_traits as node_traits, __view_traits as view_traits};
 }

@@ -5,7 +5,7 @@ use std::any::TypeId;
 use crate::compare::{Equality, Hasher, Unequal};
 use crate::dispatch::{RewriteEngine, VisitEngine};
 use crate::object::{Class, Extends, NodeType, Subtype};
-use crate::reflect::{Arguments, FieldMeta, Rejected, builtin};
+use crate::reflect::{Arguments, FieldMeta, Inheritance, Rejected, builtin};
 use crate::summary::Summary;
 use crate::{Descent, Edit, Field, FieldOf, Ref, Result, Rewrite, Value, VisitResult};
 
@@ -69,6 +69,8 @@ pub trait Node: Clone + Send + Sync + 'static {
     const OPEN: bool = false;
     #[doc(hidden)]
     const INTERNED: bool = false;
+    #[doc(hidden)]
+    const INHERITANCE: Inheritance = Inheritance(&[], None);
     /// Whether any field, inherited ones included, is not ignored.
     #[doc(hidden)]
     const HAS_CHILDREN: bool = false;

@@ -9,8 +9,14 @@ use crate::{Field, ValueRef};
 
 /// A set of kinds, in the 48 bits of a tag above the type index. It may say too much, never too
 /// little.
-#[derive(Clone, Copy, PartialEq, Eq, Default)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Summary(u64);
+
+impl Default for Summary {
+    fn default() -> Summary {
+        Summary::ALL
+    }
+}
 
 const FIRST_KIND_BIT: usize = 20;
 const KIND_BITS: usize = 64 - FIRST_KIND_BIT;
@@ -120,6 +126,10 @@ pub(crate) fn assign_bits(types: &[&'static NodeType]) -> Vec<Summary> {
                 own_bits + (family + turn * family_count) % shared_bits
             };
             summary |= Summary(1 << (FIRST_KIND_BIT + bit));
+        }
+        // A rewrite records its result for a dag node even if nothing changed.
+        if node_type.declaration.equality == EqualityKind::Dag {
+            summary |= Summary::NEEDS_REWRITE;
         }
         let by_structure: bool = matches!(
             node_type.declaration.equality,

@@ -2,6 +2,7 @@
 
 use proc_macro2::TokenStream;
 use quote::quote;
+use syn::ext::IdentExt;
 use syn::{Data, DataEnum, DeriveInput, Error, Expr, Fields, Ident, Path, Result, Type};
 
 use crate::options::{self, Keys};
@@ -79,7 +80,8 @@ fn enum_bodies(core: &Path, ident: &Ident, data: &DataEnum) -> Result<[TokenStre
         ));
     }
     let variants: Vec<&Ident> = data.variants.iter().map(|variant| &variant.ident).collect();
-    let (name, names) = (ident.to_string(), variants.iter().map(ToString::to_string));
+    let (name, names) =
+        (ident.unraw().to_string(), variants.iter().map(|variant| variant.unraw().to_string()));
     Ok([
         quote!(#core::FieldType::Enum(#name, &[#((#names, Self::#variants as i64)),*])),
         quote!(#core::ValueRef::Int(match *self { #(Self::#variants => Self::#variants as i64,)* })),

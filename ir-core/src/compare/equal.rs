@@ -36,6 +36,8 @@ pub struct Equality {
     /// The left and right steps to the mismatch, innermost first.
     trail: Vec<(Step, Step)>,
     unsupported: Option<Value>,
+    /// What `equal_with` functions passed in. It may be temporary, and the tables go by address.
+    kept: Vec<Value>,
 }
 
 impl Equality {
@@ -57,6 +59,7 @@ impl Equality {
             unpaired_keys: FxHashSet::default(),
             trail: Vec::new(),
             unsupported: None,
+            kept: Vec::new(),
         };
         if this.views(left, right).is_ok() {
             return Ok(None);
@@ -77,6 +80,7 @@ impl Equality {
         left: &F,
         right: &F,
     ) -> Result<(), Unequal> {
+        self.kept.extend([left.to_value(), right.to_value()]);
         FieldSink::field(self, FieldMeta::plain(name), left, right)
     }
 
@@ -87,6 +91,7 @@ impl Equality {
         left: &F,
         right: &F,
     ) -> Result<(), Unequal> {
+        self.kept.extend([left.to_value(), right.to_value()]);
         FieldSink::field(
             self,
             FieldMeta { compare_region: Region::Simple, ..FieldMeta::plain(name) },

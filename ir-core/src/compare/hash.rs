@@ -48,6 +48,8 @@ pub struct Hasher {
     blind: bool,
     blind_hasher: Option<Box<Hasher>>,
     unsupported: Option<Value>,
+    /// What `hash_with` functions passed in. It may be temporary, and the tables go by address.
+    kept: Vec<Value>,
 }
 
 impl Hasher {
@@ -68,6 +70,7 @@ impl Hasher {
             blind,
             blind_hasher: None,
             unsupported: None,
+            kept: Vec::new(),
         }
     }
 
@@ -81,6 +84,7 @@ impl Hasher {
     pub fn field(&mut self, field: &impl Field) {
         let (before, next): (u64, u64) = (self.partial, self.view(field.view()));
         self.partial = mix(before, next);
+        self.kept.push(field.to_value());
     }
 
     /// As [`field`](Hasher::field), for a part whose variables equality pairs.

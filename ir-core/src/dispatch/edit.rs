@@ -195,17 +195,21 @@ impl<'a, T: Node> Edit<'a, T> {
     /// Runs a hook on the node in `slot`.
     #[inline(always)]
     pub(crate) fn run_hook(
-        slot: Slot<'a>,
-        hook: impl FnOnce(&mut Self) -> Result<Option<Value>>,
+        mut slot: Slot<'a>,
+        hook: impl FnOnce(&mut Edit<'_, T>) -> Result<Option<Value>>,
     ) -> Outcome<Value> {
         let original: usize = slot.value().address();
-        let mut node: Self = Edit::of(slot);
+        let mut node: Edit<'_, T> = Edit::of(slot.reborrow());
         let result: Result<Option<Value>> = hook(&mut node);
         let kept: Outcome<Value> = if node.written { Outcome::InPlace } else { Outcome::Unchanged };
         let outcome: Outcome<Value> = match result {
             Ok(None) => node.finish(),
             Ok(Some(replacement)) => Outcome::Replaced(replacement),
-            Err(error) => Outcome::Failed(error.leaving_hook(node.as_value())),
+            Err(error) => {
+                let error: Error = error.leaving_hook(node.as_value());
+                drop(node);
+                return Outcome::Failed(error.leaving_copy_of(slot.value()));
+            }
         };
         match outcome {
             Outcome::Replaced(value) if value.address() == original => kept,

@@ -11,7 +11,7 @@ use super::engine::{Engine, Mode};
 /// `borrow` is some only while a `lend_host` for it is running and nobody else is using it.
 ///
 /// The type test cannot see lifetimes. They agree because a table's hooks are all instantiated for
-/// the one type that the table was built for, and `Visit` and `Mutate` are invariant in that type.
+/// the one type that the table was built for (a layer's table has none), and `Visit` and `Mutate` are invariant in that type.
 /// An engine cannot be swapped with another: users see it under a higher-ranked lifetime only.
 pub(crate) struct Host {
     borrow: Option<NonNull<()>>,

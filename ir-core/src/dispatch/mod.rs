@@ -39,7 +39,7 @@ pub use outcome::{Outcome, Replacement, Target, UnchangedOr};
 pub use part::Part;
 pub(crate) use rewrite_engine::{rewrite_array, rewrite_entry, rewrite_map};
 pub(crate) use table::cached;
-pub use table::{Includes, Table, TableBuilder};
+pub use table::{Includes, Layered, Table, TableBuilder};
 pub(crate) use visit_engine::{visit_array, visit_entry, visit_map};
 pub use visitor::{
     Descent, ObjectVisitor, Visit, VisitHook, VisitLayerHook, Visitor, VisitorLayer,

@@ -7,8 +7,8 @@ use std::sync::OnceLock;
 use super::engine::Engine;
 use super::visitor::deref_to_context;
 use super::{
-    Context, Edit, Includes, Outcome, RewriteEngine, RewriteFn, Rewriting, Table, TableBuilder,
-    Target, cached, lend_host, with_host,
+    Context, Edit, Includes, Layered, Outcome, RewriteEngine, RewriteFn, Rewriting, Table,
+    TableBuilder, Target, cached, lend_host, with_host,
 };
 use crate::node::{Concrete, EveryValue};
 use crate::object::Slot;
@@ -224,7 +224,7 @@ impl<M: Mutator> TableBuilder<Rewriting, M> {
     }
 }
 
-impl<L: MutatorLayer> TableBuilder<Rewriting, L> {
+impl<L: MutatorLayer> TableBuilder<Rewriting, Layered<L>> {
     pub fn mutator_layer(register: fn(&mut Self)) -> Table<Rewriting> {
         let mut table: Self = TableBuilder::new(L::Parent::table());
         register(&mut table);

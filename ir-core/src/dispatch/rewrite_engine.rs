@@ -119,19 +119,23 @@ impl RewriteEngine<'_> {
             return Ok(());
         }
         let outcome: Outcome<Value> = self.in_order(node.slot(), T::Parent::rewrite_fields);
-        node.absorb(outcome)
+        node.absorb(outcome)?;
+        // That closed the summary, and the node's own fields are still to come.
+        node.open();
+        Ok(())
     }
 
     #[inline(always)]
     fn in_order<T: Node>(
         &mut self,
-        slot: Slot<'_>,
+        mut slot: Slot<'_>,
         order: impl FnOnce(&mut Edit<'_, T>, &mut Self) -> Result<()>,
     ) -> Outcome<Value> {
-        let mut node: Edit<'_, T> = Edit::of(slot);
+        let mut node: Edit<'_, T> = Edit::of(slot.reborrow());
         let summary: Summary = node.open();
         if let Err(error) = order(&mut node, self) {
-            return Outcome::Failed(error);
+            drop(node);
+            return Outcome::Failed(error.leaving_copy_of(slot.value()));
         }
         node.close(summary, node.is_changed());
         node.finish()

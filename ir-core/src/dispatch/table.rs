@@ -35,6 +35,11 @@ impl<M: Mode> Table<M> {
     }
 }
 
+/// Stands for the layer `L` in a [`TableBuilder`]. It is no visitor, so a layer's table, which serves
+/// many visitors, can hold no hook that takes one.
+#[doc(hidden)]
+pub struct Layered<L>(PhantomData<L>);
+
 /// The table of `V` while it is being built.
 #[doc(hidden)]
 pub struct TableBuilder<M: Mode, V> {

@@ -6,8 +6,8 @@ use std::sync::OnceLock;
 
 use super::engine::Engine;
 use super::{
-    Context, Includes, Table, TableBuilder, VisitEngine, VisitFn, Visiting, cached, lend_host,
-    with_host,
+    Context, Includes, Layered, Table, TableBuilder, VisitEngine, VisitFn, Visiting, cached,
+    lend_host, with_host,
 };
 use crate::node::{Concrete, EveryValue};
 use crate::{
@@ -241,7 +241,7 @@ impl<V: Visitor> TableBuilder<Visiting, V> {
     }
 }
 
-impl<L: VisitorLayer> TableBuilder<Visiting, L> {
+impl<L: VisitorLayer> TableBuilder<Visiting, Layered<L>> {
     pub fn visitor_layer(register: fn(&mut Self)) -> Table<Visiting> {
         let mut table: Self = TableBuilder::new(L::Parent::table());
         register(&mut table);

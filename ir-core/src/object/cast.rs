@@ -200,14 +200,15 @@ pub(crate) fn abort_unless(holds: impl FnOnce() -> bool) {
 }
 
 /// Shows that `handle` is nothing but its `Repr`. As safe code could now overwrite all of it with
-/// any other `Repr`, this also shows that every `Repr` is a valid `H`.
+/// any other `Repr`, this also shows that every `Repr` is a valid `H`. As it lends the `Repr` to
+/// readers, it cannot change through a shared borrow.
 #[inline(always)]
 pub(crate) fn confirm_handle<H: Handle>(handle: &mut H) {
     const {
         assert!(size_of::<H>() == size_of::<Ref<Object>>(), "a handle is one pointer");
     };
     let start: *const H = handle;
-    abort_unless(|| ptr::addr_eq(start, handle.repr_mut()));
+    abort_unless(|| ptr::addr_eq(start, handle.repr_mut()) && ptr::addr_eq(start, handle.repr()));
 }
 
 fn confirm_by_sample<H: Handle>(sample: &Value) -> bool {

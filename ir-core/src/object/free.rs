@@ -42,12 +42,25 @@ pub(super) unsafe fn release(object: NonNull<Header>) {
 unsafe fn release_deep(object: NonNull<Header>, depth: u32) {
     QUEUE.with_borrow_mut(|queue| queue.push(object));
     if depth == RECURSION_LIMIT {
-        while let Some(next) = QUEUE.with_borrow_mut(|queue| queue.pop()) {
-            // SAFETY: only objects without handles are queued, each once.
-            unsafe { destroy(next) };
-        }
-        QUEUE.with_borrow_mut(|queue| queue.shrink_to_fit());
+        drain_queue();
     }
+}
+
+fn drain_queue() {
+    /// Goes on if a node's destructor panics.
+    struct Resume;
+    impl Drop for Resume {
+        fn drop(&mut self) {
+            drain_queue();
+        }
+    }
+    while let Some(next) = QUEUE.with_borrow_mut(|queue| queue.pop()) {
+        let resume: Resume = Resume;
+        // SAFETY: only objects without handles are queued, each once.
+        unsafe { destroy(next) };
+        std::mem::forget(resume);
+    }
+    QUEUE.with_borrow_mut(|queue| queue.shrink_to_fit());
 }
 
 /// # Safety

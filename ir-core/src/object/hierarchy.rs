@@ -48,19 +48,28 @@ fn number_types() -> Vec<&'static NodeType> {
     for node_type in linked {
         children.entry((node_type.parent)()).or_default().push(node_type);
     }
-    let mut types: Vec<&'static NodeType> = Vec::new();
-    number_subtree(root, &children, &mut types);
-    for (node_type, bits) in types.iter().zip(summary::assign_bits(&types)) {
+    let mut spans: Vec<Span> = Vec::new();
+    number_subtree(root, &children, &mut spans);
+    let types: Vec<&'static NodeType> = spans.iter().map(|(node_type, _)| *node_type).collect();
+    let summaries: Vec<summary::Summary> = summary::assign_bits(&types);
+    // Nothing from here on can panic, so no range is ever left over from a failed attempt.
+    for (index, (node_type, count)) in spans.into_iter().enumerate() {
+        node_type.set_range(index as u16, count as u16);
+    }
+    for (node_type, bits) in types.iter().zip(summaries) {
         node_type.publish(bits);
     }
     types
 }
 
-fn number_subtree(top: &'static NodeType, children: &Children, types: &mut Vec<&'static NodeType>) {
-    let index: usize = types.len();
-    types.push(top);
+/// A type, and how many indices it and its subtypes take.
+type Span = (&'static NodeType, usize);
+
+fn number_subtree(top: &'static NodeType, children: &Children, spans: &mut Vec<Span>) {
+    let index: usize = spans.len();
+    spans.push((top, 0));
     for child in children.get(&ptr::from_ref(top)).into_iter().flatten() {
-        number_subtree(child, children, types);
+        number_subtree(child, children, spans);
     }
-    top.set_range(index as u16, (types.len() - index) as u16);
+    spans[index].1 = spans.len() - index;
 }

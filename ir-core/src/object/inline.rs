@@ -45,12 +45,36 @@ fn allocate<T>(index: u16, len: usize) -> NonNull<Header> {
 pub(super) unsafe fn destroy_array(object: NonNull<Header>) {
     // SAFETY: `len` values follow the header, in memory from `allocate::<Value>`.
     unsafe {
-        let len: usize = object.as_ref().len as usize;
-        ptr::drop_in_place(ptr::slice_from_raw_parts_mut(
-            object.add(1).cast::<Value>().as_ptr(),
-            len,
-        ));
-        alloc::dealloc(object.cast().as_ptr(), layout_of::<Value>(len));
+        drop(Items { object, written: object.as_ref().len as usize });
+    }
+}
+
+/// Owns the memory of an array from `allocate::<Value>`, and its first `written` items.
+struct Items {
+    object: NonNull<Header>,
+    written: usize,
+}
+
+impl Drop for Items {
+    #[inline(always)]
+    fn drop(&mut self) {
+        struct Memory(NonNull<Header>);
+        impl Drop for Memory {
+            #[inline(always)]
+            fn drop(&mut self) {
+                // SAFETY: the header has the length that the memory was allocated for.
+                unsafe {
+                    let layout: Layout = layout_of::<Value>(self.0.as_ref().len as usize);
+                    alloc::dealloc(self.0.cast().as_ptr(), layout);
+                }
+            }
+        }
+        let _memory: Memory = Memory(self.object);
+        // SAFETY: that many values follow the header, and this owns them.
+        unsafe {
+            let first: *mut Value = self.object.add(1).cast().as_ptr();
+            ptr::drop_in_place(ptr::slice_from_raw_parts_mut(first, self.written));
+        }
     }
 }
 
@@ -86,13 +110,13 @@ impl<H: Handle> Array<H> {
         Array(unsafe { Ref::from_raw(NonNull::from_ref(&EMPTY_ARRAY)) }, PhantomData)
     }
 
-    /// If `item` panics, what was built so far leaks.
     #[inline]
     pub(crate) fn from_fn(len: usize, mut item: impl FnMut(usize) -> H) -> Array<H> {
         if len == 0 {
             return Array::new();
         }
         let object: NonNull<Header> = allocate::<Value>(ARRAY_INDEX, len);
+        let mut partial: Items = Items { object, written: 0 };
         let mut summary: Summary = Summary::ALWAYS;
         for position in 0..len {
             let mut handle: H = item(position);
@@ -101,7 +125,9 @@ impl<H: Handle> Array<H> {
             summary |= value.summary();
             // SAFETY: the allocation has room for `len` values after the header.
             unsafe { object.add(1).cast::<Value>().add(position).write(value) };
+            partial.written += 1;
         }
+        std::mem::forget(partial);
         // SAFETY: the array is complete, and this is its one count.
         let mut array: Value = unsafe { Ref::from_raw(object) };
         array.set_summary(summary);
@@ -150,6 +176,8 @@ impl<H: Handle> Deref for Array<H> {
 
     #[inline(always)]
     fn deref(&self) -> &[H] {
+        // An empty array has had no item to confirm, and its slice must be aligned all the same.
+        const { assert!(size_of::<H>() == size_of::<Value>(), "a handle is one pointer") };
         let values: &[Value] = self.values();
         // SAFETY: by the type's invariant each item is a valid `H`, which is one pointer.
         unsafe { slice::from_raw_parts(values.as_ptr().cast::<H>(), values.len()) }

@@ -261,17 +261,26 @@ impl<T: Node> Ref<T> {
     }
 }
 
+/// Shows that `node` starts with each of its ancestors. Each accessor is asked once, as it might
+/// answer differently the next time; the readers come last, as a writer might move what they showed.
 #[inline(always)]
 fn confirm_parents<T: Node>(node: &mut T) {
-    if !is_root::<T::Parent>() {
-        abort_unless(|| {
-            let start: *const T = node;
-            ptr::addr_eq(start, node.parent_mut()) && {
-                confirm_parents(node.parent_mut());
-                ptr::addr_eq(start, node.parent())
-            }
-        });
+    #[inline(always)]
+    fn writable<T: Node>(node: &mut T) -> bool {
+        const { assert!(size_of::<T::Parent>() <= size_of::<T>(), "a node holds its parent") };
+        is_root::<T::Parent>() || {
+            let (start, parent): (*const T, &mut T::Parent) = (node, node.parent_mut());
+            ptr::addr_eq(start, parent) && writable(parent)
+        }
     }
+    #[inline(always)]
+    fn readable<T: Node>(node: &T) -> bool {
+        is_root::<T::Parent>() || {
+            let parent: &T::Parent = node.parent();
+            ptr::addr_eq(node, parent) && readable(parent)
+        }
+    }
+    abort_unless(|| writable(node) && readable(node));
 }
 
 impl<T: Node> Deref for Ref<T> {

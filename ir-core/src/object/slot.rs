@@ -83,6 +83,12 @@ impl<'a> Slot<'a> {
     pub(crate) fn value(&self) -> &Value {
         &self.value
     }
+
+    #[inline(always)]
+    pub(crate) fn reborrow(&mut self) -> Slot<'_> {
+        // SAFETY: an exclusive slot is borrowed exclusively for as long as the new one lives.
+        unsafe { Slot::new(&self.value, self.exclusive) }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -68,6 +68,28 @@ impl FieldMeta {
     }
 }
 
+/// The fields of an open type by their Rust names, then those of its parent.
+#[doc(hidden)]
+pub struct Inheritance(pub &'static [(&'static str, FieldMeta)], pub Option<&'static Inheritance>);
+
+impl Inheritance {
+    /// If there is no such field, the compiler reports the access to it.
+    pub const fn find(&self, name: &'static str) -> FieldMeta {
+        let mut fields: &[(&str, FieldMeta)] = self.0;
+        while let [(other, meta), rest @ ..] = fields {
+            // Field names differ by more than case, as their constants must.
+            if other.eq_ignore_ascii_case(name) {
+                return *meta;
+            }
+            fields = rest;
+        }
+        match self.1 {
+            Some(parent) => parent.find(name),
+            None => FieldMeta::plain(name),
+        }
+    }
+}
+
 /// A field of a node type.
 pub struct FieldInfo {
     #[doc(hidden)]

@@ -10,7 +10,7 @@ mod registry;
 
 pub use access::{Arguments, Rejected, strip_locations};
 pub use declaration::Declaration;
-pub use field_info::{FieldInfo, FieldMeta, Region, Scope};
+pub use field_info::{FieldInfo, FieldMeta, Inheritance, Region, Scope};
 pub use field_type::FieldType;
 pub(crate) use operations::{Operations, wrong_entry};
 pub(crate) use registry::near_name;

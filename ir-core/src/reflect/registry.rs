@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use rustc_hash::FxHashMap;
 
-use super::FieldInfo;
+use super::{FieldInfo, FieldType};
 use crate::object::all_types;
 use crate::{Error, NodeType, Result};
 
@@ -41,6 +41,15 @@ impl Registry {
             fields.push(field);
         }
         self.fields.push(fields);
+        if let (true, [data]) = (node_type.is_bare(), node_type.own_fields())
+            && let ty = data.field_type()
+            && !(ty.is_inline()
+                || matches!(ty, FieldType::Str | FieldType::Array(_) | FieldType::Map(..)))
+        {
+            self.conflicts.push(format!(
+                "`{name}` is `bare`, so its field is a scalar, a string, an array or a map, not {ty}"
+            ));
+        }
         for key in [node_type.key()].iter().chain(node_type.declaration.former_keys) {
             if let Some(other) = self.by_key.insert(key, node_type) {
                 let other: &str = other.rust_name();

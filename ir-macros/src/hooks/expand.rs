@@ -17,17 +17,19 @@ pub(super) fn impls(hooks: &Hooks) -> TokenStream {
         hooks.extends.as_ref().map_or_else(|| quote!(#core::#root), |parent| quote!(#parent));
     let table: Ident = Ident::new("_table", Span::mixed_site());
     let calls = hooks.hooks.iter().map(|hook| call(hooks, hook));
-    let registrations =
-        hooks.hooks.iter().map(|Hook { subject, is_entry, is_passive, when, .. }| {
-            match (hooks.is_layer, is_entry) {
+    let registrations = hooks.hooks.iter().map(
+        |Hook { subject, conditions, is_entry, is_passive, when, .. }| {
+            let registration: TokenStream = match (hooks.is_layer, is_entry) {
                 (true, _) if when.is_some() => {
                     quote!(#table.layer_hook_when::<#subject>(#is_passive, #when);)
                 }
                 (true, _) => quote!(#table.layer_hook::<#subject>(#is_passive);),
                 (false, true) => quote!(#table.entry::<#subject>();),
                 (false, false) => quote!(#table.hook::<#subject>();),
-            }
-        });
+            };
+            quote!(#(#conditions)* #registration)
+        },
+    );
     if !hooks.is_layer {
         let role: Ident = format_ident!("{role}");
         return quote! {
@@ -57,7 +59,7 @@ pub(super) fn impls(hooks: &Hooks) -> TokenStream {
             #[inline]
             fn table() -> &'static #core::__private::Table<#mode> {
                 static TABLE: ::std::sync::OnceLock<#core::__private::Table<#mode>> = ::std::sync::OnceLock::new();
-                TABLE.get_or_init(|| #core::__private::TableBuilder::<#mode, Self>::#build(|#table| {
+                TABLE.get_or_init(|| #core::__private::TableBuilder::<#mode, #core::__private::Layered<Self>>::#build(|#table| {
                     #(#table.native::<#native>();)*
                     #affects_later
                     #(#registrations)*
@@ -70,7 +72,8 @@ pub(super) fn impls(hooks: &Hooks) -> TokenStream {
 }
 
 fn call(hooks: &Hooks, hook: &Hook) -> TokenStream {
-    let (core, owner, Hook { name, subject, .. }) = (&hooks.core, &hooks.item.self_ty, hook);
+    let (core, owner, Hook { name, subject, conditions, .. }) =
+        (&hooks.core, &hooks.item.self_ty, hook);
     let (generics, _, bounds) = hooks.item.generics.split_for_impl();
     let node: Ident = Ident::new("node", Span::mixed_site());
     // A wrong context or result type is reported where the user wrote it.
@@ -102,6 +105,7 @@ fn call(hooks: &Hooks, hook: &Hook) -> TokenStream {
         _ => quote!(#result),
     };
     quote! {
+        #(#conditions)*
         #[automatically_derived]
         #[allow(clippy::let_and_return)]
         impl #generics #core::__private::#role<#subject> for #owner #bounds {

@@ -5,7 +5,7 @@ mod parse;
 
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
-use syn::{Error, Expr, Ident, ItemImpl, Path, Type};
+use syn::{Attribute, Error, Expr, Ident, ItemImpl, Path, Type};
 
 use crate::options::Errors;
 
@@ -31,6 +31,8 @@ struct Hook {
     name: Ident,
     /// For a visitor the handle type, for a mutator the node type.
     subject: Type,
+    /// Its `#[cfg]` attributes, which the compiler has not applied yet.
+    conditions: Vec<Attribute>,
     is_entry: bool,
     is_passive: bool,
     /// Chooses the node types of a layer's hook that is not for one type.

@@ -49,7 +49,12 @@ pub(super) fn hooks(
         let ImplItem::Fn(function) = member else { continue };
         match hook(kind, is_layer, function) {
             Ok(hook) => {
-                match hooks.iter().find(|other| text(&other.subject) == text(&hook.subject)) {
+                let clashes = |other: &&Hook| {
+                    let unconditional: bool =
+                        other.conditions.is_empty() && hook.conditions.is_empty();
+                    unconditional && text(&other.subject) == text(&hook.subject)
+                };
+                match hooks.iter().find(clashes) {
                     Some(other) => errors.at(
                         &hook.subject,
                         format_args!("`{}` is the hook for this type already", other.name),
@@ -161,6 +166,12 @@ fn hook(kind: Kind, is_layer: bool, function: &mut ImplItemFn) -> Result<Hook> {
     Ok(Hook {
         name: signature.ident.clone(),
         subject: subject.clone(),
+        conditions: function
+            .attrs
+            .iter()
+            .filter(|attribute| attribute.path().is_ident("cfg"))
+            .cloned()
+            .collect(),
         is_entry: keys.has("entry"),
         is_passive: keys.has("passive"),
         when,

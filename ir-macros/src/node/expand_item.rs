@@ -1,7 +1,7 @@
 //! What users name: the struct, its handle, its field constants and its constructor.
 
 use proc_macro2::TokenStream;
-use quote::quote;
+use quote::{ToTokens, quote};
 use syn::ItemStruct;
 
 use super::expand_reflection::meta;
@@ -47,7 +47,7 @@ pub(super) fn item(node: &Node) -> TokenStream {
 pub(super) fn literal(node: &Node) -> TokenStream {
     let (private, base, parent) = (node.private(), base_field(), node.parent_type());
     let inherited: TokenStream = match node.takes_base {
-        true => quote!(base),
+        true => local("base").into_token_stream(),
         false => quote!(<#parent as #private::Defaults>::defaults()),
     };
     let fields = node.fields.iter().map(|field| {
@@ -59,7 +59,7 @@ pub(super) fn literal(node: &Node) -> TokenStream {
 
 fn constructor(node: &Node) -> TokenStream {
     let (core, vis, parent, this) = (&node.core, &node.item.vis, node.parent_type(), local("node"));
-    let base = node.takes_base.then(|| quote!(base: #parent,));
+    let base = node.takes_base.then(|| local("base")).map(|base| quote!(#base: #parent,));
     let (inherited, inherited_types): (Vec<_>, Vec<_>) =
         node.inherited.iter().map(|(name, ty)| (name, ty)).unzip();
     let own = node.fields.iter().filter(|field| field.default_value().is_none());

@@ -3,9 +3,10 @@
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote, quote_spanned};
 use syn::Ident;
+use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 
-use super::expand_reflection::name_in_files;
+use super::expand_reflection::meta_of;
 use super::model::{Child, Node, base_field, local};
 
 pub(super) fn impls(node: &Node) -> TokenStream {
@@ -14,6 +15,14 @@ pub(super) fn impls(node: &Node) -> TokenStream {
     let (open, interned): (bool, bool) = (node.is_open(), node.keys.has("interned"));
     let has_children: bool = node.reflected().any(|field| !field.is_ignored());
     let (equality, fixed_equality) = equality(node);
+    let inheritance = open.then(|| {
+        let own = node.reflected().map(|field| {
+            let (name, meta) = (field.ident.unraw().to_string(), meta_of(node, &field.ident));
+            quote!((#name, #meta))
+        });
+        let rest: TokenStream = quote!(::core::option::Option::Some(&<#parent as #core::Node>::INHERITANCE));
+        quote!(const INHERITANCE: #private::Inheritance = #private::Inheritance(&[#(#own),*], #rest);)
+    });
     let (fields, orders, functions, roles) =
         (field_functions(node), orders(node), functions(node), roles(node));
     quote! {
@@ -24,6 +33,7 @@ pub(super) fn impls(node: &Node) -> TokenStream {
             const INTERNED: bool = #interned;
             const HAS_CHILDREN: bool = #has_children | <#parent as #core::Node>::HAS_CHILDREN;
             #equality
+            #inheritance
 
             #[inline(always)]
             fn class() -> &'static #private::Class<Self> { &__CLASS }
@@ -119,14 +129,6 @@ fn field_functions(node: &Node) -> TokenStream {
             ::core::result::Result::Ok(())
         }
         #compared
-    }
-}
-
-fn meta_of(node: &Node, name: &Ident) -> TokenStream {
-    let (private, text) = (node.private(), name_in_files(node, name));
-    match node.field(name).map(|field| field.constant()) {
-        Some(constant) => quote!(Self::#constant.__meta()),
-        None => quote!(#private::FieldMeta::plain(#text)),
     }
 }
 

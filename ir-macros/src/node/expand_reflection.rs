@@ -18,8 +18,8 @@ pub(super) fn statics(node: &Node) -> TokenStream {
     let open: bool = node.is_open();
     let [base, bare, own_bit] = ["base", "bare", "own_bit"].map(|flag| node.keys.has(flag));
     let visit_order = node.order("visit").map(|order| {
-        let names = order.iter().map(|child| name_in_files(node, &child.field));
-        quote!(visit_order: ::core::option::Option::Some(&[#(#names),*]),)
+        let metas = order.iter().map(|child| meta_of(node, &child.field));
+        quote!(visit_order: ::core::option::Option::Some(&[#(#metas.name),*]),)
     });
     quote! {
         static __DECLARATION: #private::Declaration = #private::Declaration {
@@ -41,7 +41,16 @@ pub(super) fn statics(node: &Node) -> TokenStream {
     }
 }
 
-pub(super) fn name_in_files(node: &Node, field: &Ident) -> String {
+/// The `FieldMeta` of an own or inherited field.
+pub(super) fn meta_of(node: &Node, name: &Ident) -> TokenStream {
+    let (core, ident, parent) = (&node.core, &node.item.ident, node.parent_type());
+    match (node.field(name).map(Field::constant), name.unraw().to_string()) {
+        (Some(constant), _) => quote!(#ident::#constant.__meta()),
+        (None, name) => quote!(const { <#parent as #core::Node>::INHERITANCE.find(#name) }),
+    }
+}
+
+fn name_in_files(node: &Node, field: &Ident) -> String {
     node.field(field).map_or_else(|| field.unraw().to_string(), Field::name)
 }
 

@@ -1,0 +1,18 @@
+//! Tests of ir-core through its public interface, on a small dialect of their own.
+#![forbid(unsafe_code)]
+
+mod equality;
+mod files;
+mod handles;
+mod hooks;
+mod in_place;
+mod limits;
+mod memory;
+mod properties;
+mod random;
+mod reflection;
+mod rewrites;
+mod toy;
+mod values;
+mod visits;
+mod wrong_impls;
