@@ -46,6 +46,7 @@ mod scopes;
 mod stack;
 mod summary;
 mod templates;
+pub mod text;
 mod traverse;
 mod value;
 

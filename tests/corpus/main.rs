@@ -6,3 +6,4 @@ mod equality;
 mod files;
 mod traversal;
 mod simplify;
+mod text;

@@ -5,3 +5,4 @@ pub mod corpus;
 
 // A crate that no code names is not linked, and its nodes would be unknown.
 use {ir_dialects as _, ir_passes as _};
+pub mod text;

@@ -266,7 +266,7 @@ fn may_bind(value: &Value) -> bool {
 
 /// The work of comparing or hashing a string or scalar, in steps.
 #[inline]
-pub(super) fn plain_cost(value: &Value) -> u64 {
+pub(crate) fn plain_cost(value: &Value) -> u64 {
     let bytes: usize = value.as_str().map(str::len).unwrap_or_else(|| match value.as_scalar() {
         Some(Scalar::Blob(Blob::Bytes(bytes) | Blob::Tensor(bytes))) => bytes.len(),
         Some(Scalar::Blob(Blob::Shape(dimensions))) => size_of_val(&**dimensions),

@@ -8,7 +8,7 @@ mod known_equal;
 pub(crate) use equal::{EqualFn, equal_arrays, equal_maps, equal_nodes, equal_plain};
 pub use equal::{Equality, Unequal};
 pub use hash::Hasher;
-pub(crate) use hash::{HashFn, hash_array, hash_map, hash_node, hash_plain};
+pub(crate) use hash::{HashFn, hash_array, hash_map, hash_node, hash_plain, plain_cost};
 
 use std::fmt;
 
@@ -54,6 +54,10 @@ impl Comparison {
     pub fn map_free_vars(mut self, map: bool) -> Comparison {
         self.map_free_vars = map;
         self
+    }
+
+    pub(crate) fn maps_free_vars(self) -> bool {
+        self.map_free_vars
     }
 
     fn region(self) -> Region {

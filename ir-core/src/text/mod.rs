@@ -1,0 +1,61 @@
+//! The text form: printing, parsing, diagnostics and diffs. `docs/text.md` gives the grammar.
+//!
+//! Every node has a generic form, which comes from its declaration. A [`Syntax`] gives it another.
+//!
+//! ```
+//! use ir_core::{Str, ir_node, structural_equal, text};
+//!
+//! #[ir_node(key = "demo.Label")]
+//! struct Label {
+//!     text: Str,
+//!     size: i64,
+//! }
+//!
+//! let label = Label::new("hello".into(), 12);
+//! let printed: String = text::print(&label);
+//! assert_eq!(printed, "@demo.Label(text: \"hello\", size: 12)\n");
+//! assert!(structural_equal(&text::parse(&printed)?, &label));
+//! # Ok::<(), text::Diagnostic>(())
+//! ```
+
+mod diagnostic;
+mod diff;
+mod grammar;
+mod lex;
+mod location;
+mod parse;
+mod print;
+mod report;
+mod scopes;
+mod source;
+mod syntax;
+
+pub use diagnostic::Diagnostic;
+#[doc(hidden)]
+pub use diff::__assert_equal;
+pub use diff::{Diff, diff};
+pub use location::{Locations, Span};
+pub use parse::{Binder, Mark, Parser};
+pub use print::{PrintOptions, Printer};
+pub use source::Source;
+pub use syntax::{Syntax, Trigger};
+
+use crate::{Field, Value};
+
+/// The newest version of the format. A file that states none has version 1.
+const VERSION: u32 = 1;
+
+/// The text of any value, which [`parse`] reads back. [`PrintOptions`] has more choices.
+pub fn print(value: &impl Field) -> String {
+    PrintOptions::new().print(value)
+}
+
+/// The text of a value as part of a message: free variables are not declared, and no newline ends it.
+pub fn snippet(value: &impl Field) -> String {
+    print::snippet(&value.to_value(), usize::MAX)
+}
+
+/// Reads a text. [`Source`] also gives it a file name.
+pub fn parse(text: &str) -> Result<Value, Diagnostic> {
+    Source::new("<text>", text).parse()
+}

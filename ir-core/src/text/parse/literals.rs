@@ -1,0 +1,145 @@
+//! Reading the values that are not nodes.
+
+use std::borrow::Cow;
+
+use super::{Mark, Parsed, Parser};
+use crate::text::Diagnostic;
+use crate::text::grammar::unwrapped;
+use crate::text::lex::{self, Kind};
+use crate::value::MapBody;
+use crate::{Array, BigInt, DType, FieldType, Value};
+
+fn number_of(sign: &str, digits: &str) -> Option<Value> {
+    let digits: String = digits.replace('_', "");
+    let digits: String = match digits.strip_prefix("0x") {
+        Some(hex) => format!("{sign}{}", u128::from_str_radix(hex, 16).ok()?),
+        None => format!("{sign}{digits}"),
+    };
+    match digits.contains(['.', 'e', 'E']) {
+        true => digits.parse::<f64>().ok().filter(|number| number.is_finite()).map(Value::from),
+        false => digits.parse::<BigInt>().ok().map(Value::from),
+    }
+}
+
+impl<'a> Parser<'a> {
+    /// Reads an integer or a float, with any minus sign, and gives it with its suffix: `-4i64` is
+    /// -4 and "i64". `inf` and `nan` are floats.
+    pub fn number(&mut self) -> Result<(Value, &'a str), Diagnostic> {
+        let start: Mark = self.mark();
+        let sign: &str = if self.peek() == "-" { self.advance() } else { "" };
+        let special: f64 = match self.peek() {
+            "inf" if sign.is_empty() => f64::INFINITY,
+            "inf" => f64::NEG_INFINITY,
+            "nan" => f64::NAN,
+            _ if self.kind() == Kind::Number => {
+                let (digits, suffix): (&str, &'a str) = lex::split_number(self.advance());
+                let number: Value = number_of(sign, digits)
+                    .ok_or_else(|| self.error_from(start, "the number is too large"))?;
+                return Ok((number, suffix));
+            }
+            _ => return Err(self.expected("a number")),
+        };
+        self.advance();
+        Ok((special.into(), ""))
+    }
+
+    /// Reads a string or name token, for what it stands for.
+    pub(super) fn text(&mut self) -> Parsed<Cow<'a, str>> {
+        let start: usize = self.tokens[self.next].bytes().start;
+        lex::unquote(self.advance()).map_err(|offset| {
+            Diagnostic::new("unknown escape")
+                .at(self.source, start + offset..start + offset + 1, "")
+                .with_help(r#"the escapes are \\, \", \`, \n, \r, \t, \0 and \u{1F600}"#)
+        })
+    }
+
+    /// Reads a string, a number, `none`, `true` or `false`.
+    #[inline(never)]
+    pub(super) fn literal(&mut self) -> Parsed<Value> {
+        let start: Mark = self.mark();
+        let value: Value = match self.peek() {
+            "none" => Value::none(),
+            word @ ("true" | "false") => (word == "true").into(),
+            _ if self.kind() == Kind::String => return Ok((*self.text()?).into()),
+            _ => {
+                return match self.number()? {
+                    (number, "") => Ok(number),
+                    (_, suffix) => Err(self.error_from(
+                        start,
+                        format_args!("this number cannot have the suffix `{suffix}`"),
+                    )),
+                };
+            }
+        };
+        self.advance();
+        Ok(value)
+    }
+
+    /// Reads what is no node, as a type without views or options around it asks.
+    pub(super) fn data(&mut self, expected: &FieldType) -> Parsed<Value> {
+        match (expected, self.peek()) {
+            (FieldType::Array(item), _) => self.array(item),
+            (FieldType::Map(key, item), _) => self.map(key, item),
+            (FieldType::Any, "[") => self.array(expected),
+            (FieldType::Any, "{") => self.map(expected, expected),
+            _ => self.scalar(expected),
+        }
+    }
+
+    fn array(&mut self, item: &FieldType) -> Parsed<Value> {
+        self.expect("[")?;
+        Ok(Array::from(self.list("]", |this| this.value_of(item, 0))?).into())
+    }
+
+    fn map(&mut self, key_type: &FieldType, item: &FieldType) -> Parsed<Value> {
+        self.expect("{")?;
+        let mut keys: rustc_hash::FxHashSet<Value> = rustc_hash::FxHashSet::default();
+        let entries: Vec<(Value, Value)> = self.list("}", |this| {
+            let start: Mark = this.mark();
+            let key: Value =
+                match this.kind() == Kind::Name && *unwrapped(key_type) == FieldType::Str {
+                    true => this.word()?.into(),
+                    false => this.value_of(key_type, 0)?,
+                };
+            if !keys.insert(key.clone()) {
+                return Err(this.error_from(start, "the map already has this key"));
+            }
+            this.expect(":")?;
+            Ok((key, this.value_of(item, 0)?))
+        })?;
+        Ok(MapBody::collect(entries).into_value())
+    }
+
+    #[inline(never)]
+    fn scalar(&mut self, expected: &FieldType) -> Parsed<Value> {
+        let token: &str = self.peek();
+        match expected {
+            FieldType::Enum(_, variants) => {
+                match variants.iter().find(|(name, _)| self.eat(name)) {
+                    Some((_, number)) => Ok((*number).into()),
+                    None => Err(self.expected("")),
+                }
+            }
+            FieldType::DType => {
+                match token.parse::<DType>().ok().filter(|_| self.kind() == Kind::Name) {
+                    Some(dtype) => self.word().map(|_| dtype.into()),
+                    None => {
+                        Err(self.suggest(self.expected("a dtype"), super::variables::COMMON_DTYPES))
+                    }
+                }
+            }
+            FieldType::Str if self.kind() != Kind::String => Err(self.expected("a string")),
+            FieldType::Bool if !matches!(token, "true" | "false") => {
+                Err(self.suggest(self.expected("`true` or `false`"), ["true", "false"]))
+            }
+            FieldType::Int | FieldType::BigInt | FieldType::Float
+                if token != "-"
+                    && !matches!(token, "inf" | "nan")
+                    && self.kind() != Kind::Number =>
+            {
+                Err(self.expected("a number"))
+            }
+            _ => self.literal(),
+        }
+    }
+}

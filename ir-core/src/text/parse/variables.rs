@@ -1,0 +1,278 @@
+//! Declaring variables, and finding them by name.
+
+use std::marker::PhantomData;
+
+use super::values::{Stated, noun};
+use super::{Mark, Parsed, Parser};
+use crate::field::fit;
+use crate::text::Diagnostic;
+use crate::text::diagnostic::shortened;
+use crate::text::grammar::{Family, LITERALS, family_of, unwrapped};
+use crate::text::lex::{self, Kind};
+use crate::text::scopes::{annotations, name_field, variable_type};
+use crate::{Array, EqualityKind, Field, FieldType, NodeType, Value};
+
+pub(super) const COMMON_DTYPES: [&str; 14] = [
+    "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64", "float16",
+    "float32", "float64", "bfloat16", "void",
+];
+
+/// A variable that was read by [`Parser::declare`], and that [`Parser::bind`] is to make.
+#[must_use]
+pub struct Binder<F>(Declared, PhantomData<fn() -> F>);
+
+enum Declared {
+    /// `&x`: a variable that exists is defined again.
+    Again(Mark, Value),
+    New(Box<New>),
+}
+
+struct New {
+    name: Mark,
+    position: usize,
+    node_type: &'static NodeType,
+    /// None if the text gives nothing but the name.
+    fields: Option<Vec<(&'static str, Value)>>,
+    location: Option<Stated>,
+}
+
+impl<'a> Parser<'a> {
+    /// Runs `read`. The variables that it declares go out of scope after it.
+    pub fn scoped<T>(
+        &mut self,
+        read: impl FnOnce(&mut Parser<'a>) -> Result<T, Diagnostic>,
+    ) -> Result<T, Diagnostic> {
+        let start: usize = self.scopes.entries.len();
+        let result: Parsed<T> = read(self);
+        self.scopes.truncate(start);
+        result
+    }
+
+    /// Reads a new variable, as `x: T`, and brings it into scope.
+    ///
+    /// The name goes in the variable's field `name` or `name_hint`, and `T` in its one other field,
+    /// a location aside. A variable without such a field is just `x`.
+    pub fn define<F: Field>(&mut self) -> Result<F, Diagnostic> {
+        let binder: Binder<F> = self.declare()?;
+        self.bind(binder, None)
+    }
+
+    /// Reads a new variable, with or without its `: T`. It is not in scope until
+    /// [`bind`](Parser::bind), so what comes in between cannot use it.
+    pub fn declare<F: Field>(&mut self) -> Result<Binder<F>, Diagnostic> {
+        Ok(Binder(self.declaration(variable_type(&F::field_type()))?, PhantomData))
+    }
+
+    /// Makes a declared variable and brings it into scope. Without a `: T` it gets `inferred`.
+    pub fn bind<F: Field>(
+        &mut self,
+        binder: Binder<F>,
+        inferred: Option<Value>,
+    ) -> Result<F, Diagnostic> {
+        let name: Mark = match &binder.0 {
+            Declared::Again(name, _) => *name,
+            Declared::New(new) => new.name,
+        };
+        let variable: Value = self.make(binder.0, inferred)?;
+        fit(variable).map_err(|error| self.at_token(name, |this| this.placed(name, error)))
+    }
+
+    /// Defines a variable for each name that follows `keyword` from here to the next comma or closing
+    /// bracket, outside any other brackets. Functions can then call those that come later. Names that
+    /// are in scope keep their variables.
+    pub fn hoist<F: Field>(&mut self, keyword: &str) -> Result<(), Diagnostic> {
+        let Some(node_type) = variable_type(&F::field_type()) else {
+            return Err(self.error(format_args!("{} is no type of variable", F::field_type())));
+        };
+        let start: usize = self.next;
+        while !matches!(self.peek(), "" | "," | ")" | "]" | "}") {
+            let is_keyword: bool = self.peek() == keyword;
+            self.next = self.tokens[self.next].last as usize + 1;
+            if is_keyword && self.kind() == Kind::Name && self.scopes.find(self.peek()).is_none() {
+                let new: New = self.new_variable(node_type, None);
+                self.make(Declared::New(Box::new(New { fields: Some(Vec::new()), ..new })), None)?;
+            }
+        }
+        self.next = start;
+        Ok(())
+    }
+
+    /// The error that nothing starts with the next token. If that is a name, the error suggests the
+    /// nearest variable, keyword or one of `words`.
+    #[cold]
+    pub fn unknown(&self, words: &[&str]) -> Diagnostic {
+        let token: &str = self.peek();
+        let sought: &[Option<Family>] =
+            if self.sought.0 == self.next { &self.sought.1 } else { &[] };
+        let wanted: String = noun(sought.first().copied().flatten());
+        if self.kind() != Kind::Name
+            || self.grammar.is_keyword(token)
+            || self.scopes.find(token).is_some()
+        {
+            let error: Diagnostic = self.expected(&wanted);
+            let found: Option<Family> = match token {
+                "@" => NodeType::lookup(self.peek_ahead(1)),
+                _ => self.scopes.find(token).map(Value::node_type),
+            };
+            return match (found, &*self.grammar.families_of(token)) {
+                (Some(found), _) => {
+                    error.with_note(format_args!("this is {}", noun(Some(family_of(found)))))
+                }
+                (_, [family, _, ..]) if sought == [None] => error.with_help(format_args!(
+                    "several kinds of node start so; put a label such as `@{}:` first",
+                    family.key()
+                )),
+                (_, [family]) => {
+                    error.with_note(format_args!("`{token}` starts {}", noun(Some(family))))
+                }
+                _ => error,
+            };
+        }
+        let message: String = format!("unknown name `{}`", shortened(token, 40));
+        let here = self.bytes_from(self.mark());
+        if let Some(declared) = self.declared.get(token) {
+            let error: Diagnostic =
+                Diagnostic::new(message).at(self.source, here, "not in scope here");
+            return error.at(
+                self.source,
+                self.tokens[*declared].bytes(),
+                "its definition does not reach that far",
+            );
+        }
+        let variables =
+            self.scopes.entries.iter().filter(|entry| entry.is_visible).map(|entry| &*entry.key);
+        let keywords = sought.iter().flat_map(|family| self.grammar.starts_of(*family));
+        let known =
+            variables.chain(keywords.chain(LITERALS).chain(COMMON_DTYPES).map(|word| word as &str));
+        let error: Diagnostic =
+            Diagnostic::new(message).at(self.source, here, &format!("expected {wanted}"));
+        self.suggest(error, known.chain(words.iter().copied()))
+    }
+
+    /// The variable that the next token names.
+    pub(super) fn variable(&mut self) -> Option<Value> {
+        let token: &str = Some(self.peek()).filter(|_| self.kind() == Kind::Name)?;
+        self.scopes.find(token).cloned().or_else(|| {
+            let may_be_free: bool = !self.grammar.is_keyword(token) && self.peek_ahead(1) != "(";
+            may_be_free.then(|| (self.free)(&lex::unquote(token).ok()?))?
+        })
+    }
+
+    pub(super) fn use_variable(&mut self) -> Parsed<Value> {
+        let variable: Value = self.variable().ok_or_else(|| self.unknown(&[]))?;
+        self.advance();
+        Ok(variable)
+    }
+
+    fn new_variable(&mut self, node_type: &'static NodeType, location: Option<Stated>) -> New {
+        let name: Mark = self.mark();
+        let key: &'a str = self.advance();
+        self.declared.insert(key, name.0);
+        New { name, position: self.scopes.push(key, None), node_type, fields: None, location }
+    }
+
+    fn declaration(&mut self, expected: Option<&'static NodeType>) -> Parsed<Declared> {
+        if self.peek() == "&" {
+            self.advance();
+            return Ok(Declared::Again(self.mark(), self.use_variable()?));
+        }
+        let location: Option<Stated> =
+            self.at_location().then(|| self.stated_location()).transpose()?;
+        if self.kind() != Kind::Name {
+            return Err(self.expected("a name for a variable"));
+        }
+        let mut new: New = self.new_variable(NodeType::of::<crate::Object>(), location);
+        if self.peek() == "as" && self.peek_ahead(1) == "@" {
+            self.advance();
+            let key: Mark = self.mark();
+            new.node_type = self.type_key()?;
+            if new.node_type.equality() != EqualityKind::Var {
+                return Err(self.error_from(
+                    key,
+                    format_args!("{} is no type of variable", new.node_type.key()),
+                ));
+            }
+            new.fields = Some(self.fields(new.node_type)?);
+            return Ok(Declared::New(Box::new(new)));
+        }
+        new.node_type =
+            expected.ok_or_else(|| self.expected("`as` and the variable in the generic form"))?;
+        if let [field] = *annotations(new.node_type)
+            && self.eat(":")
+        {
+            new.fields = Some(vec![(field.name(), self.value_of(&field.field_type(), 0)?)]);
+        }
+        Ok(Declared::New(Box::new(new)))
+    }
+
+    /// Runs `work` as if only the token at `mark` had just been read.
+    fn at_token<T>(&mut self, mark: Mark, work: impl FnOnce(&mut Self) -> T) -> T {
+        let next: usize = std::mem::replace(&mut self.next, mark.0 + 1);
+        let result: T = work(self);
+        self.next = next;
+        result
+    }
+
+    #[inline(never)]
+    fn make(&mut self, declared: Declared, inferred: Option<Value>) -> Parsed<Value> {
+        let New { name, position, node_type, fields, location } = match declared {
+            Declared::Again(_, variable) => return Ok(variable),
+            Declared::New(new) => *new,
+        };
+        let variable: Value = self.at_token(name, |this| {
+            this.next = name.0;
+            let text = this.text()?;
+            let mut fields: Vec<(&'static str, Value)> =
+                match (fields, &*annotations(node_type), inferred) {
+                    (Some(fields), ..) => fields,
+                    (None, [field], Some(inferred)) => vec![(field.name(), inferred)],
+                    (None, [field], None) => {
+                        let what: &str = if field.name() == "ty" { "type" } else { field.name() };
+                        let missing: Diagnostic =
+                            this.error_from(name, format_args!("`{text}` needs its {what}"));
+                        return Err(missing.with_help(format_args!("write `{text}: ...`")));
+                    }
+                    (None, ..) => Vec::new(),
+                };
+            fields.extend(name_field(node_type).map(|field| (field.name(), (*text).into())));
+            let variable: Value =
+                this.finish(name, node_type.construct(fields).map_err(Into::into))?;
+            location.map_or_else(
+                || Ok(variable.clone()),
+                |stated| this.relocate(name, &variable, stated),
+            )
+        })?;
+        if let Some(entry) =
+            self.scopes.entries.get_mut(position).filter(|entry| entry.variable.is_none())
+        {
+            (entry.variable, entry.is_visible) = (Some(variable.clone()), true);
+        }
+        Ok(variable)
+    }
+
+    /// Reads a field of the generic form that holds only variables, and defines them.
+    pub(super) fn definitions(&mut self, expected: &FieldType) -> Parsed<Value> {
+        match unwrapped(expected) {
+            _ if self.peek() == "none" => self.literal(),
+            FieldType::Array(item) => {
+                self.expect("[")?;
+                Ok(Array::from(self.list("]", |this| this.definitions(item))?).into())
+            }
+            _ => {
+                let declared: Declared = self.declaration(variable_type(expected))?;
+                self.make(declared, None)
+            }
+        }
+    }
+
+    /// Reads what follows `var`.
+    pub(super) fn outer_variables(&mut self) -> Parsed<()> {
+        loop {
+            let declared: Declared = self.declaration(self.grammar.variable_type)?;
+            self.make(declared, None)?;
+            if !self.eat(",") {
+                return Ok(());
+            }
+        }
+    }
+}

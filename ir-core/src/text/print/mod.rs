@@ -1,0 +1,318 @@
+//! The printer.
+//!
+//! Two things are known only once a value has been written: which large nodes occur twice and need a
+//! `$1`, and which variables are used outside their scope and need a `var` line. So the printer runs
+//! until it learns nothing new, which for a well-formed tree is once.
+
+mod generic;
+mod sharing;
+mod variables;
+
+use std::fmt::{Display, Write};
+
+use rustc_hash::FxHashMap;
+
+use self::sharing::Sharing;
+use self::variables::Outer;
+use super::grammar::{Family, Grammar, family_of, string_field, unwrapped};
+use super::location::{location_field, location_for, location_of, span_of};
+use super::scopes::{Scopes, is_variable};
+use super::{Span, Syntax, VERSION, lex};
+use crate::{
+    Array, Behaviors, Field, FieldType, Handle, Value, ValueRef, structural_equal, with_stack,
+};
+
+/// Deeper levels are not indented further, or the text would grow with the square of the depth.
+const MOST_INDENTS: usize = 32;
+
+/// The choices in printing.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct PrintOptions {
+    generic: bool,
+    locations: bool,
+    version: bool,
+    /// Writes shared nodes out each time, unless equality sees the sharing.
+    pub(super) expands: bool,
+    /// Leaves out what only the parser needs, and stops after about this many bytes.
+    snippet: Option<usize>,
+}
+
+impl PrintOptions {
+    /// Each node in its own syntax, without locations or a version.
+    pub fn new() -> PrintOptions {
+        PrintOptions::default()
+    }
+
+    /// Whether every node is written in the generic form.
+    #[must_use]
+    pub fn generic(self, generic: bool) -> PrintOptions {
+        PrintOptions { generic, ..self }
+    }
+
+    /// Whether locations are written, so that parsing restores them.
+    #[must_use]
+    pub fn locations(self, locations: bool) -> PrintOptions {
+        PrintOptions { locations, ..self }
+    }
+
+    /// Whether the first line states the version of the format.
+    #[must_use]
+    pub fn version(self, version: bool) -> PrintOptions {
+        PrintOptions { version, ..self }
+    }
+
+    /// The text of `value`, ending in a newline.
+    pub fn print(self, value: &impl Field) -> String {
+        self.run(&value.to_value()) + "\n"
+    }
+
+    fn run(self, root: &Value) -> String {
+        let mut printer: Printer = Printer {
+            options: self,
+            grammar: Grammar::get(),
+            syntaxes: Behaviors::get(),
+            out: String::new(),
+            indent: 0,
+            precedence: 0,
+            unlabelled: None,
+            scopes: Scopes::default(),
+            declared: FxHashMap::default(),
+            outer: Outer::default(),
+            sharing: Sharing::default(),
+            has_learnt: true,
+        };
+        while std::mem::take(&mut printer.has_learnt) {
+            printer.file(root);
+        }
+        printer.out
+    }
+}
+
+pub(super) fn snippet(value: &Value, about_bytes: usize) -> String {
+    PrintOptions { snippet: Some(about_bytes), ..PrintOptions::new() }.run(value)
+}
+
+/// What a [`Syntax`] writes to. Its methods, and the closures that they take, return the printer, so
+/// that calls chain.
+pub struct Printer {
+    options: PrintOptions,
+    grammar: &'static Grammar,
+    syntaxes: &'static Behaviors<dyn Syntax>,
+    out: String,
+    indent: usize,
+    /// The least precedence that needs no parentheses here.
+    precedence: u8,
+    /// The family of a node that is about to start where any value may stand.
+    unlabelled: Option<Family>,
+    scopes: Scopes,
+    /// The position in `scopes` that each variable has or had, by address.
+    declared: FxHashMap<usize, (Value, usize)>,
+    outer: Outer,
+    sharing: Sharing,
+    has_learnt: bool,
+}
+
+impl Printer {
+    /// Writes tokens and spaces as they are.
+    pub fn write(&mut self, text: impl Display) -> &mut Printer {
+        let start: usize = self.out.len();
+        let _ = write!(self.out, "{text}");
+        if let Some(family) = self.unlabelled
+            && let Some((kind, token)) = lex::first_token(self.out[start..].trim_start())
+        {
+            if self.grammar.untyped_start(kind, token).is_none_or(|rule| rule.family != family) {
+                let written: String = self.out.split_off(start);
+                self.label();
+                self.out.push_str(&written);
+            }
+            self.unlabelled = None;
+        }
+        self
+    }
+
+    /// Writes a string in quotes.
+    pub fn string(&mut self, text: &str) -> &mut Printer {
+        self.label();
+        lex::push_quoted(&mut self.out, text, '"');
+        self
+    }
+
+    /// Writes a value, for [`Parser::value`](super::Parser::value) of the same type.
+    pub fn value<F: Field>(&mut self, value: &F) -> &mut Printer {
+        self.operand(value, 0)
+    }
+
+    /// Writes a value, in parentheses if it is an [`operator`](Printer::operator) of a precedence
+    /// below `least`.
+    pub fn operand<F: Field>(&mut self, value: &F, least: u8) -> &mut Printer {
+        self.view(value.view(), &F::field_type(), least);
+        self
+    }
+
+    /// Writes a node that binds as tightly as `precedence`, in parentheses where it needs them. One
+    /// that ends in a [`value`](Printer::value) has the precedence 0.
+    pub fn operator(
+        &mut self,
+        precedence: u8,
+        write: impl FnOnce(&mut Printer) -> &mut Printer,
+    ) -> &mut Printer {
+        let needs_parentheses: bool = precedence < std::mem::take(&mut self.precedence);
+        self.out.extend(needs_parentheses.then_some('('));
+        write(self);
+        self.out.extend(needs_parentheses.then_some(')'));
+        self
+    }
+
+    /// Writes the items of an array with commas between them, for [`Parser::items`](super::Parser::items).
+    pub fn items<H: Handle>(&mut self, items: &Array<H>) -> &mut Printer {
+        self.spread(items.as_value(), &H::field_type());
+        self
+    }
+
+    /// Writes anything with commas in between.
+    pub fn list<T>(
+        &mut self,
+        items: impl IntoIterator<Item = T>,
+        mut write: impl FnMut(&mut Printer, T) -> &mut Printer,
+    ) -> &mut Printer {
+        for (position, item) in items.into_iter().enumerate() {
+            self.out.push_str(if position == 0 { "" } else { ", " });
+            write(self, item);
+        }
+        self
+    }
+
+    /// Starts a new line.
+    pub fn newline(&mut self) -> &mut Printer {
+        self.out.truncate(self.out.trim_end_matches(' ').len());
+        self.out.push('\n');
+        self.out.extend(std::iter::repeat_n("    ", self.indent.min(MOST_INDENTS)));
+        self
+    }
+
+    /// Indents the lines that `write` starts.
+    pub fn indented(&mut self, write: impl FnOnce(&mut Printer) -> &mut Printer) -> &mut Printer {
+        self.indent += 1;
+        write(self);
+        self.indent -= 1;
+        self
+    }
+
+    /// Whether the next token stands where any value may. There a bare number is a plain number,
+    /// while one with a suffix starts a node without a label.
+    pub fn is_untyped(&self) -> bool {
+        self.unlabelled.is_some()
+    }
+
+    fn file(&mut self, root: &Value) {
+        self.out.clear();
+        self.scopes.truncate(0);
+        self.declared.clear();
+        self.sharing.restart();
+        if self.options.version || self.options.locations {
+            let flag: &str = if self.options.locations { " with locations" } else { "" };
+            self.write(format_args!("irkit {VERSION}{flag}")).newline().newline();
+        }
+        self.outer_variables();
+        self.value(root);
+    }
+
+    /// Names the family of the node that starts here, if that is still open.
+    fn label(&mut self) {
+        if let Some(family) = self.unlabelled.take() {
+            self.key(family.key());
+            self.out.push_str(": ");
+        }
+    }
+
+    fn view(&mut self, view: ValueRef<'_>, expected: &FieldType, least: u8) {
+        if self.options.snippet.is_some_and(|most| self.out.len() > most) {
+            return;
+        }
+        let mut expected: &FieldType = unwrapped(expected);
+        if let Some(family) = self.unlabelled {
+            // A left operand stands where its operator does, and its label serves both.
+            if least > 0
+                && matches!(view, ValueRef::Object(v) if family_of(v.node_type()) == family)
+            {
+                (self.unlabelled, expected) = (None, &FieldType::Any);
+            }
+            self.label();
+        }
+        let outer: u8 = std::mem::replace(&mut self.precedence, least);
+        match view {
+            ValueRef::Object(value) if is_variable(value) => self.mention(value),
+            ValueRef::Object(value) => {
+                with_stack(|| self.once(value, |this| this.located(value, expected)));
+            }
+            scalar => self.scalar(scalar, expected),
+        }
+        self.precedence = outer;
+    }
+
+    fn located(&mut self, value: &Value, expected: &FieldType) {
+        match self.kept_location(value) {
+            Some(location) => {
+                self.operator(0, |this| {
+                    this.location(value, &location);
+                    this.contents(value, expected);
+                    this
+                });
+            }
+            None => self.contents(value, expected),
+        }
+    }
+
+    fn kept_location(&self, node: &Value) -> Option<Value> {
+        self.options.locations.then(|| location_of(node))?
+    }
+
+    #[inline(never)]
+    fn location(&mut self, node: &Value, location: &Value) {
+        let is_all = |span: &Span| {
+            let again =
+                location_field(node.node_type()).and_then(|field| location_for(field, span));
+            again.is_some_and(|again| structural_equal(&again, location))
+        };
+        self.write("@");
+        match span_of(location).filter(is_all) {
+            Some(Span { file, start, end }) => self
+                .string(&file)
+                .write(format_args!(":{}:{}-{}:{} ", start.0, start.1, end.0, end.1)),
+            None => self.write("(").value(location).write(") "),
+        };
+    }
+
+    fn syntax_of(&self, node: &Value) -> Option<&'static dyn Syntax> {
+        let is_usable: bool = !self.options.generic && self.grammar.conflict.is_none();
+        self.syntaxes.of_type(node.node_type()).filter(|_| is_usable)
+    }
+
+    fn contents(&mut self, value: &Value, expected: &FieldType) {
+        if !value.is_node() {
+            return self.data(value, expected);
+        }
+        if let FieldType::Node(node_type) = expected
+            && let Some(Ok(text)) = string_field(node_type).map(|name| value.get_field(name))
+        {
+            return self.data(&text, &FieldType::Str);
+        }
+        if let Some(syntax) = self.syntax_of(value) {
+            let start: usize = self.out.len();
+            if *expected == FieldType::Any && self.options.snippet.is_none() {
+                self.unlabelled = Some(family_of(value.node_type()));
+            }
+            let printed: Option<()> = syntax.print(value, self);
+            self.unlabelled = None;
+            if printed.is_some() {
+                return;
+            }
+            assert!(
+                self.out.len() == start,
+                "the syntax of {} wrote, and then declined",
+                value.type_key()
+            );
+        }
+        self.generic(value);
+    }
+}

@@ -1,0 +1,141 @@
+//! Which variables a name can stand for. The printer and the parser keep the same record, which is
+//! why whatever one writes, the other resolves alike.
+
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+
+use super::grammar::unwrapped;
+use crate::{EqualityKind, FieldInfo, FieldType, NodeType, Region, Scope, Value};
+
+pub(super) struct Entry {
+    pub(super) key: Rc<str>,
+    /// How many entries before this one have its key.
+    pub(super) homonyms: usize,
+    pub(super) variable: Option<Value>,
+    /// False between a declaration and the place from which it holds.
+    pub(super) is_visible: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Scopes {
+    pub(super) entries: Vec<Entry>,
+    by_key: FxHashMap<Rc<str>, Vec<usize>>,
+}
+
+impl Scopes {
+    /// Adds an entry that is not yet visible, and gives its position.
+    pub(super) fn push(&mut self, key: &str, variable: Option<Value>) -> usize {
+        let (key, position): (Rc<str>, usize) = (key.into(), self.entries.len());
+        let positions: &mut Vec<usize> = self.by_key.entry(key.clone()).or_default();
+        self.entries.push(Entry { key, homonyms: positions.len(), variable, is_visible: false });
+        positions.push(position);
+        position
+    }
+
+    pub(super) fn truncate(&mut self, length: usize) {
+        for entry in self.entries.drain(length.min(self.entries.len())..) {
+            self.by_key.get_mut(&entry.key).and_then(Vec::pop);
+        }
+    }
+
+    pub(super) fn has_key(&self, key: &str) -> bool {
+        self.by_key.get(key).is_some_and(|positions| !positions.is_empty())
+    }
+
+    pub(super) fn find(&self, key: &str) -> Option<&Value> {
+        let mut entries = self.by_key.get(key)?.iter().rev().map(|at| &self.entries[*at]);
+        entries.find(|entry| entry.is_visible)?.variable.as_ref()
+    }
+
+    fn show(&mut self, positions: &[usize], is_visible: bool) {
+        positions.iter().for_each(|at| self.entries[*at].is_visible = is_visible);
+    }
+}
+
+/// Follows the declared scopes through the fields of one node in the generic form.
+pub(super) struct FieldScopes {
+    start: usize,
+    field_start: usize,
+    /// Definitions from earlier fields, hidden wherever they do not hold.
+    held: Vec<(Scope, Vec<usize>)>,
+    passes_up: bool,
+}
+
+pub(super) fn holds_in(scope: Option<Scope>, field: &FieldInfo) -> bool {
+    matches!(scope, Some(Scope::Fields(names)) if names.contains(&field.name()))
+}
+
+impl FieldScopes {
+    pub(super) fn new(scopes: &Scopes) -> FieldScopes {
+        let start: usize = scopes.entries.len();
+        FieldScopes { start, field_start: start, held: Vec::new(), passes_up: false }
+    }
+
+    fn show_in(&self, scopes: &mut Scopes, field: &FieldInfo, is_visible: bool) {
+        let holding = self.held.iter().filter(|(scope, _)| holds_in(Some(*scope), field));
+        holding.for_each(|(_, positions)| scopes.show(positions, is_visible));
+    }
+
+    pub(super) fn enter(&mut self, scopes: &mut Scopes, field: &FieldInfo) {
+        self.show_in(scopes, field, true);
+        self.field_start = scopes.entries.len();
+    }
+
+    pub(super) fn leave(&mut self, scopes: &mut Scopes, field: &FieldInfo) {
+        self.show_in(scopes, field, false);
+        let Some(scope) = field.scope() else { return scopes.truncate(self.field_start) };
+        let passes_up: bool = !matches!(scope, Scope::Fields(_));
+        self.passes_up |= passes_up;
+        // What merely passes through stays visible, or nested sequences would take quadratic time.
+        if !passes_up || field.region() != Region::Use {
+            let added = self.field_start..scopes.entries.len();
+            let positions: Vec<usize> = added.filter(|at| scopes.entries[*at].is_visible).collect();
+            scopes.show(&positions, false);
+            self.held.push((scope, positions));
+        }
+    }
+
+    pub(super) fn finish(self, scopes: &mut Scopes) {
+        if !self.passes_up {
+            return scopes.truncate(self.start);
+        }
+        let passed = self.held.iter().filter(|(scope, _)| !matches!(scope, Scope::Fields(_)));
+        passed.for_each(|(_, positions)| scopes.show(positions, true));
+    }
+}
+
+pub(super) fn is_variable(value: &Value) -> bool {
+    value.node_type().equality() == EqualityKind::Var
+}
+
+/// The type of the variables in a field that holds nothing else.
+pub(super) fn variable_type(field_type: &FieldType) -> Option<&'static NodeType> {
+    match unwrapped(field_type) {
+        FieldType::Node(node_type) => {
+            (node_type.equality() == EqualityKind::Var).then_some(*node_type)
+        }
+        FieldType::Array(item) => variable_type(item),
+        _ => None,
+    }
+}
+
+/// Whether the generic form declares the variables in this field.
+pub(super) fn declares(field: &FieldInfo) -> bool {
+    field.region() != Region::Use && variable_type(&field.field_type()).is_some()
+}
+
+/// The field of a variable that its spelling gives.
+pub(super) fn name_field(node_type: &NodeType) -> Option<&'static FieldInfo> {
+    let is_name = |field: &&FieldInfo| {
+        matches!(field.name(), "name" | "name_hint") && field.field_type() == FieldType::Str
+    };
+    node_type.fields().iter().copied().find(is_name)
+}
+
+/// The fields of a variable other than its name and location. If there is one, `x: T` gives it.
+pub(super) fn annotations(node_type: &NodeType) -> Vec<&'static FieldInfo> {
+    let name: Option<&str> = name_field(node_type).map(FieldInfo::name);
+    let fields = node_type.fields().iter().copied();
+    fields.filter(|field| !field.is_location() && Some(field.name()) != name).collect()
+}
