@@ -47,6 +47,7 @@ mod stack;
 mod summary;
 mod templates;
 pub mod text;
+pub mod testing;
 mod traverse;
 mod value;
 

@@ -2,6 +2,7 @@
 #![forbid(unsafe_code)]
 
 mod convert_ssa;
+pub mod interpret;
 mod manager;
 mod well_formed;
 mod simplify;

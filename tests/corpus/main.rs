@@ -1,5 +1,6 @@
 //! Tests against the conformance corpus: `cargo test -p ir-tests --test corpus`.
 
+mod run;
 mod tvm27;
 mod well_formed;
 mod equality;

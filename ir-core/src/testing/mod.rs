@@ -1,0 +1,5 @@
+//! Tools for testing any dialect.
+
+mod random;
+
+pub use random::Random;

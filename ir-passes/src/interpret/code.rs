@@ -1,0 +1,131 @@
+//! The instructions that a function is translated into.
+
+use std::ops::Range;
+
+use ir_core::{DType, Str, Value};
+use ir_dialects::prim::BinaryOp;
+
+use super::extension::Computation;
+use super::failure::Fault;
+use super::format::Format;
+use super::math::Math;
+
+/// The number of a 64-bit cell of a call frame. A vector takes one for each lane.
+pub(super) type Register = u32;
+
+/// The number of an entry of [`Routine::labels`].
+pub(super) type Label = u32;
+
+#[rustfmt::skip]
+pub(super) enum Instruction {
+    Copy { to: Register, from: Register },
+    Binary { op: BinaryOp, format: Format, to: Register, a: Register, b: Register },
+    // The commonest cases of `Binary`.
+    AddInt { bits: u8, to: Register, a: Register, b: Register },
+    MulInt { bits: u8, to: Register, a: Register, b: Register },
+    AddF32 { to: Register, a: Register, b: Register },
+    MulF32 { to: Register, a: Register, b: Register },
+    Cast { source: Format, format: Format, to: Register, from: Register },
+    Select { to: Register, condition: Register, a: Register, b: Register },
+    Math { format: Format, to: Register, operation: Box<(Math, [Register; 3])> },
+    Compute { format: Option<Format>, to: Register, call: Box<Computed> },
+    Load { to: Register, access: Box<Access> },
+    Store { from: Register, access: Box<Access> },
+    /// Makes new storage the frame's allocation number `depth`, and frees all from there on.
+    Allocate { depth: u32, tensor: Box<Placement> },
+    /// Lays out an argument of the run in new storage.
+    Adopt { argument: u32, tensor: Box<Placement> },
+    Check { condition: Register, problem: Box<Problem> },
+    Fail(Fault),
+    Jump(Label),
+    JumpUnless { condition: Register, target: Label },
+    /// Steps a loop variable, and goes back to `body` if it is still below `end`.
+    NextTurn { format: Format, var: Register, step: Register, end: Register, body: Label },
+    Call(Box<Invocation>),
+    Return { dtype: DType, lanes: Box<[Register]> },
+}
+
+/// The registers that say where the elements of a tensor lie.
+#[derive(Clone)]
+pub(super) struct Placement {
+    pub name: Str,
+    pub dtype: DType,
+    pub format: Format,
+    pub storage: Register,
+    /// Where the tensor's data pointer points within the storage, in bytes.
+    pub base: Register,
+    /// From there to the first element, in elements.
+    pub offset: Register,
+    pub shape: Box<[Register]>,
+    pub strides: Box<[Register]>,
+}
+
+impl Placement {
+    pub(super) fn element_bytes(&self) -> usize {
+        self.format.bytes() * usize::from(self.dtype.lanes())
+    }
+}
+
+/// One lane of one element.
+pub(super) struct Access {
+    pub name: Str,
+    pub format: Format,
+    pub storage: Register,
+    pub base: Register,
+    pub offset: Register,
+    pub dimensions: Box<[Dimension]>,
+    pub element_bytes: u32,
+    /// Where the lane lies within the element, in bytes.
+    pub lane_offset: u32,
+}
+
+pub(super) struct Dimension {
+    pub index: Register,
+    pub extent: Register,
+    pub stride: Register,
+}
+
+/// What it means when the condition of a `Check` is false.
+pub(super) struct Problem {
+    pub fault: Fault,
+    /// Whether the run goes on, with the problem recorded as undefined behaviour.
+    pub is_tolerated: bool,
+    /// Integers to add to the message, each after a word.
+    pub shown: Vec<(&'static str, Register)>,
+}
+
+pub(super) struct Computed {
+    pub function: Computation,
+    pub operands: Vec<(Format, Register)>,
+}
+
+pub(super) struct Invocation {
+    pub routine: usize,
+    /// These go to the callee's first registers.
+    pub arguments: Vec<Register>,
+    /// The type that the caller expects; void if it takes no result.
+    pub dtype: DType,
+    pub results: Vec<Register>,
+}
+
+/// A statement, and the position in [`Routine::sites`] of the one around it.
+pub(super) struct Site {
+    pub node: Value,
+    pub parent: u32,
+}
+
+#[derive(Default)]
+pub(super) struct Routine {
+    pub name: String,
+    pub instructions: Vec<Instruction>,
+    /// A new frame, which holds the constants.
+    pub frame: Vec<u64>,
+    /// The position of each label among the instructions.
+    pub labels: Vec<u32>,
+    /// Stretches that only test an assumption; a failure in one skips to its end. They are in order.
+    pub tentative: Vec<Range<usize>>,
+    /// The first is the function.
+    pub sites: Vec<Site>,
+    /// The position in `sites` for each instruction.
+    pub site_of: Vec<u32>,
+}

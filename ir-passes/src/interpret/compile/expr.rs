@@ -1,0 +1,222 @@
+//! Expressions other than calls.
+
+use ir_core::{DType, Ref, Value, with_stack};
+use ir_dialects::ir::{
+    Call, Constant, Expr, FloatImm, IntImm, PrimExpr, TensorLoad, Tuple, TupleGetItem, Var, VarNode,
+};
+use ir_dialects::prim::{BinaryOp, BitwiseNot, Broadcast, Cast, Let, Not, Ramp, Select, Shuffle};
+
+use super::{Builder, Number, Operand};
+use crate::interpret::code::{Instruction, Register};
+use crate::interpret::failure::{FailureKind, Faulty, ill_formed, unsupported};
+use crate::interpret::format::Format;
+
+impl Builder<'_, '_> {
+    /// Accounts for `node`, and makes sure that its operands have the types that it needs.
+    pub(super) fn admit(&mut self, node: &Value) -> Faulty<()> {
+        self.linker.budget.spend(node)?;
+        node.check_node()
+            .map_err(|error| ill_formed(format_args!("{}: {}", node.type_key(), error.message())))
+    }
+
+    pub(super) fn expr(&mut self, expr: &Expr) -> Faulty<Operand> {
+        if let Some(var) = expr.downcast_ref::<VarNode>() {
+            self.linker.budget.spend(var.as_value())?;
+            return self.variable(var);
+        }
+        let is_shared: bool = !expr.is_unique();
+        if is_shared && let Some(known) = self.computed.get(&expr.address()) {
+            return Ok(*known);
+        }
+        self.admit(expr.as_value())?;
+        let epoch: u64 = self.epoch;
+        let value: Operand = with_stack(|| self.compound(expr))?;
+        // A call may give new storage each time.
+        if is_shared && epoch == self.epoch && matches!(value, Operand::Number(_)) {
+            self.computed.insert(expr.address(), value);
+        }
+        Ok(value)
+    }
+
+    fn variable(&self, var: &Var) -> Faulty<Operand> {
+        let value: Option<&Operand> = self.variables.get(&var.address());
+        value.copied().ok_or_else(|| ill_formed(format_args!("`{}` is not defined here", var.name)))
+    }
+
+    /// The value of a scalar or vector expression, which has the dtype that the expression states.
+    pub(super) fn number(&mut self, expr: &Expr) -> Faulty<Number> {
+        match self.expr(expr)? {
+            Operand::Number(number) if number.dtype == expr.dtype() => Ok(number),
+            _ => Err(Format::of(expr.dtype()).err().unwrap_or_else(|| {
+                let (key, dtype): (&str, DType) = (expr.type_key(), expr.dtype());
+                ill_formed(format_args!("this {key} does not have a value of its type, {dtype}"))
+            })),
+        }
+    }
+
+    /// The register of a scalar integer or boolean.
+    pub(super) fn integer(&mut self, expr: &Expr) -> Faulty<Register> {
+        let number: Number = self.number(expr)?;
+        if number.format.is_float() || !number.dtype.is_scalar() {
+            return Err(ill_formed(format_args!("expected one integer, not a {}", number.dtype)));
+        }
+        Ok(self.lane(number, 0))
+    }
+
+    fn compound(&mut self, expr: &Expr) -> Faulty<Operand> {
+        match expr.cast_ref().and_then(PrimExpr::as_binary) {
+            Some((op, a, b)) => {
+                let operands: [Number; 2] = [self.number(a)?, self.number(b)?];
+                self.operator(op, operands, expr.dtype()).map(Operand::Number)
+            }
+            None => self.not_binary(expr),
+        }
+    }
+
+    #[inline(never)]
+    fn operator(&mut self, op: BinaryOp, [a, b]: [Number; 2], dtype: DType) -> Faulty<Number> {
+        self.by_lane(dtype, |this, k| this.binary(op, a.format, this.lane(a, k), this.lane(b, k)))
+    }
+
+    #[inline(never)]
+    fn not_binary(&mut self, expr: &Expr) -> Faulty<Operand> {
+        let number: Faulty<Number> = if expr.is::<IntImm>() || expr.is::<FloatImm>() {
+            self.literal(expr)
+        } else if let Some(load) = expr.downcast_ref::<TensorLoad>() {
+            self.load(load)
+        } else if let Some(call) = expr.downcast_ref::<Call>() {
+            return self.call(call);
+        } else if let Some(cast) = expr.downcast_ref::<Cast>() {
+            self.number(&cast.value).and_then(|value| self.convert(value, cast.dtype()))
+        } else if let Some(select) = expr.downcast_ref::<Select>() {
+            self.select(&select.condition, &select.true_value, &select.false_value)
+        } else if let Some(not) = expr.downcast_ref::<Not>() {
+            self.complement(&not.a)
+        } else if let Some(not) = expr.downcast_ref::<BitwiseNot>() {
+            self.complement(&not.a)
+        } else if let Some(ramp) = expr.downcast_ref::<Ramp>() {
+            self.ramp(ramp)
+        } else if let Some(broadcast) = expr.downcast_ref::<Broadcast>() {
+            self.number(&broadcast.value).and_then(|value| self.convert(value, broadcast.dtype()))
+        } else if let Some(shuffle) = expr.downcast_ref::<Shuffle>() {
+            self.shuffle(shuffle)
+        } else {
+            return self.not_number(expr);
+        };
+        number.map(Operand::Number)
+    }
+
+    #[inline(never)]
+    fn not_number(&mut self, expr: &Expr) -> Faulty<Operand> {
+        if let Some(node) = expr.downcast_ref::<Let>() {
+            let value: Operand = self.expr(&node.value)?;
+            self.scoped(|this| {
+                this.define(&node.var, value);
+                this.expr(&node.body)
+            })
+        } else if let Some(tuple) = expr.downcast_ref::<Tuple>() {
+            let members = tuple.fields.iter().map(|member| self.expr(member));
+            let members: Vec<Operand> = members.collect::<Faulty<_>>()?;
+            self.tuples.push(members);
+            Ok(Operand::Tuple(self.tuples.len() as u32 - 1))
+        } else if let Some(item) = expr.downcast_ref::<TupleGetItem>() {
+            let member: Option<&Operand> = match self.expr(&item.tuple_value)? {
+                Operand::Tuple(tuple) => self.tuples[tuple as usize].get(item.index as usize),
+                _ => None,
+            };
+            member.copied().ok_or_else(|| ill_formed("the value has no such member"))
+        } else if let Some(runnable) = self.linker.extensions.of_node(expr) {
+            self.extension(runnable, expr.as_value())
+        } else if expr.is::<Constant>() {
+            Ok(Operand::Nothing)
+        } else {
+            Err(unsupported(format_args!("a {}", expr.type_key())))
+        }
+    }
+
+    #[inline(never)]
+    fn literal(&mut self, expr: &Expr) -> Faulty<Number> {
+        let format: Format = Format::of(expr.dtype())?;
+        let whole = |constant: &Ref<IntImm>| constant.value.to_i128().unwrap_or(0) as u64;
+        let real = |constant: &Ref<FloatImm>| format.encode_float(constant.value);
+        let lane: Option<u64> = expr.downcast_ref().map(whole).or(expr.downcast_ref().map(real));
+        self.by_lane(expr.dtype(), |this, _| this.constant(lane.unwrap_or(0)))
+    }
+
+    /// Casts each lane, and broadcasts a scalar.
+    #[inline(never)]
+    pub(super) fn convert(&mut self, value: Number, dtype: DType) -> Faulty<Number> {
+        let format: Format = Format::of(dtype)?;
+        self.by_lane(dtype, |this, k| this.cast(value.format, format, this.lane(value, k)))
+    }
+
+    #[inline(never)]
+    pub(super) fn select(&mut self, condition: &Expr, a: &Expr, b: &Expr) -> Faulty<Number> {
+        let [test, a, b]: [Number; 3] = [self.number(condition)?, self.number(a)?, self.number(b)?];
+        self.by_lane(a.dtype, |this, k| {
+            let [condition, a, b]: [Register; 3] = [test, a, b].map(|value| this.lane(value, k));
+            this.result(|to| Instruction::Select { to, condition, a, b })
+        })
+    }
+
+    #[inline(never)]
+    fn complement(&mut self, operand: &Expr) -> Faulty<Number> {
+        let value: Number = self.number(operand)?;
+        let ones: Register = self.constant(value.format.wrap(u64::MAX));
+        self.by_lane(value.dtype, |this, k| {
+            this.binary(BinaryOp::BitwiseXor, value.format, this.lane(value, k), ones)
+        })
+    }
+
+    #[inline(never)]
+    fn ramp(&mut self, ramp: &Ramp) -> Faulty<Number> {
+        let (base, stride): (Number, Number) =
+            (self.number(&ramp.base)?, self.number(&ramp.stride)?);
+        let (format, stride): (Format, Register) = (base.format, self.lane(stride, 0));
+        let (first, mut last): (Register, Register) = (self.lane(base, 0), self.lane(base, 0));
+        self.by_lane(ramp.dtype(), |this, k| {
+            last = match k {
+                0 => first,
+                // Adding the stride again and again would round differently.
+                _ if format.is_float() => {
+                    let count: Register = this.constant(format.encode_float(k as f64));
+                    let distance: Register = this.binary(BinaryOp::Mul, format, stride, count);
+                    this.binary(BinaryOp::Add, format, first, distance)
+                }
+                _ => this.binary(BinaryOp::Add, format, last, stride),
+            };
+            last
+        })
+    }
+
+    #[inline(never)]
+    fn shuffle(&mut self, shuffle: &Shuffle) -> Faulty<Number> {
+        let mut all: Vec<Register> = Vec::new();
+        for vector in &shuffle.vectors {
+            let vector: Number = self.number(vector)?;
+            all.extend(self.lanes_of(vector));
+            self.linker.budget.spent += usize::from(vector.dtype.lanes());
+        }
+        let mut picked: Vec<Register> = Vec::new();
+        for index in &shuffle.indices {
+            let fixed: Option<&Register> = index.as_int().and_then(|at| all.get(at as usize));
+            picked.push(fixed.map_or_else(|| self.pick_lane(&all, index), |lane| Ok(*lane))?);
+        }
+        self.by_lane(shuffle.dtype(), |_, k| picked[k])
+    }
+
+    fn pick_lane(&mut self, lanes: &[Register], index: &Expr) -> Faulty<Register> {
+        let (index, count): (Register, Register) =
+            (self.integer(index)?, self.constant(lanes.len() as u64));
+        let exists: Register = self.is_within(index, count);
+        let fault = FailureKind::OutOfRange.fault("a shuffle picks a lane that does not exist");
+        self.require(exists, fault, &[("lane", index), ("of", count)]);
+        let mut b: Register = count;
+        for (position, &a) in lanes.iter().enumerate() {
+            let position: Register = self.constant(position as u64);
+            let condition: Register = self.binary(BinaryOp::EQ, Format::SIZE, index, position);
+            b = self.result(|to| Instruction::Select { to, condition, a, b });
+        }
+        Ok(b)
+    }
+}

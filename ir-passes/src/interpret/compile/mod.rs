@@ -1,0 +1,215 @@
+//! Translates functions into instructions.
+//!
+//! Each value gets registers of its own that nothing else writes, so a variable is only a name for
+//! some registers. Vectors are split into lanes here, and tensors into their placement.
+
+mod call;
+mod emit;
+mod expr;
+mod signature;
+mod stmt;
+mod tensor;
+
+use ir_core::{Behaviors, DType, Error, Ref, Result, Str, Value};
+use ir_dialects::ir::Var;
+use ir_dialects::tirx::Function;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::Runnable;
+use super::code::{Label, Register, Routine};
+use super::failure::{FailureKind, Faulty};
+use super::format::Format;
+pub(super) use signature::{Parameter, shapes};
+
+/// A scalar or a vector.
+#[derive(Clone, Copy)]
+struct Number {
+    dtype: DType,
+    format: Format,
+    /// The position of its first register in `Builder::lanes`.
+    start: u32,
+}
+
+/// Where the value of an expression is.
+#[derive(Clone, Copy)]
+enum Operand {
+    Nothing,
+    Number(Number),
+    /// The number of a storage, and a position in it in bytes.
+    Pointer(Register, Register),
+    /// A position in `Builder::tensors`.
+    Tensor(u32),
+    /// A position in `Builder::tuples`.
+    Tuple(u32),
+}
+
+/// What the routines of one program share.
+struct Linker<'a> {
+    /// In name order.
+    functions: &'a [(&'a str, &'a Ref<Function>)],
+    /// The function of each routine, as a position in `functions`.
+    wanted: Vec<usize>,
+    routine_of: FxHashMap<usize, usize>,
+    extensions: &'static Behaviors<dyn Runnable>,
+    budget: Budget,
+}
+
+/// Keeps the translation of shared nodes, which is by occurrence, linear in distinct nodes.
+#[derive(Default)]
+struct Budget {
+    spent: usize,
+    /// The nodes met since the free allowance ran out.
+    distinct: FxHashSet<usize>,
+    is_exhausted: bool,
+}
+
+impl Budget {
+    const FREE: usize = 1 << 21;
+    const PER_NODE: usize = 64;
+    const REFUSAL: &str = "the program is too large to run once its shared nodes are written out";
+
+    #[inline]
+    fn spend(&mut self, node: &Value) -> Faulty<()> {
+        if self.spent > Budget::FREE / 2 {
+            self.distinct.insert(node.address());
+        }
+        self.charge(1)
+    }
+
+    #[inline]
+    fn charge(&mut self, work: usize) -> Faulty<()> {
+        self.spent += work;
+        self.is_exhausted |= self.spent > Budget::FREE + Budget::PER_NODE * self.distinct.len();
+        match self.is_exhausted {
+            true => Err(FailureKind::Unsupported.fault(Budget::REFUSAL)),
+            false => Ok(()),
+        }
+    }
+}
+
+/// The state of the translation of one function.
+struct Builder<'a, 'b> {
+    linker: &'b mut Linker<'a>,
+    routine: Routine,
+    constants: FxHashMap<u64, Register>,
+    lanes: Vec<Register>,
+    tensors: Vec<tensor::Tensor>,
+    tuples: Vec<Vec<Operand>>,
+    /// By the address of the variable.
+    variables: FxHashMap<usize, Operand>,
+    /// Each definition in force, with what it hides.
+    definitions: Vec<(Var, Option<Operand>)>,
+    /// Shared expressions that were computed since the last label, effect or change of scope.
+    computed: FxHashMap<usize, Operand>,
+    /// How often `computed` was emptied.
+    epoch: u64,
+    /// Where `Continue` and `Break` go, for each enclosing loop.
+    loops: Vec<(Label, Label)>,
+    /// The tag of each enclosing launch of threads.
+    launches: Vec<Str>,
+    /// How many allocations are in scope.
+    allocations: u32,
+    site: u32,
+    /// Whether an assumption is being translated, which must have no effect.
+    is_tentative: bool,
+}
+
+/// The routines of `functions[entry]` and of all that it calls.
+pub(super) fn program(functions: &[(&str, &Ref<Function>)], entry: usize) -> Result<Vec<Routine>> {
+    let mut linker: Linker<'_> = Linker::new(functions);
+    linker.extensions.check()?;
+    linker.wanted.push(entry);
+    let mut routines: Vec<Routine> = Vec::new();
+    while let Some(&next) = linker.wanted.get(routines.len()) {
+        let (name, function): (&str, &Ref<Function>) = functions[next];
+        let mut builder: Builder<'_, '_> = Builder::new(&mut linker);
+        builder.function(function, routines.is_empty());
+        routines.push(Routine { name: name.to_owned(), ..builder.routine });
+        if linker.budget.is_exhausted {
+            return Err(Error::new(Budget::REFUSAL));
+        }
+    }
+    Ok(routines)
+}
+
+impl<'a> Linker<'a> {
+    fn new(functions: &'a [(&'a str, &'a Ref<Function>)]) -> Linker<'a> {
+        Linker {
+            functions,
+            wanted: Vec::new(),
+            routine_of: FxHashMap::default(),
+            extensions: Behaviors::get(),
+            budget: Budget::default(),
+        }
+    }
+
+    /// The function with this name, and the number that its routine has or will have.
+    fn link(&mut self, name: &str) -> Option<(&'a Ref<Function>, usize)> {
+        let found: usize = self.functions.binary_search_by_key(&name, |(name, _)| name).ok()?;
+        let routine: usize = *self.routine_of.entry(found).or_insert_with(|| {
+            self.wanted.push(found);
+            self.wanted.len() - 1
+        });
+        Some((self.functions[found].1, routine))
+    }
+}
+
+impl<'a, 'b> Builder<'a, 'b> {
+    fn new(linker: &'b mut Linker<'a>) -> Builder<'a, 'b> {
+        Builder {
+            linker,
+            routine: Routine::default(),
+            constants: FxHashMap::default(),
+            lanes: Vec::new(),
+            tensors: Vec::new(),
+            tuples: Vec::new(),
+            variables: FxHashMap::default(),
+            definitions: Vec::new(),
+            computed: FxHashMap::default(),
+            epoch: 0,
+            loops: Vec::new(),
+            launches: Vec::new(),
+            allocations: 0,
+            site: 0,
+            is_tentative: false,
+        }
+    }
+
+    fn forget_computed(&mut self) {
+        self.epoch += 1;
+        // Clearing would take time in proportion to the largest that the table ever was.
+        if !self.computed.is_empty() {
+            self.computed = FxHashMap::default();
+        }
+    }
+
+    fn define(&mut self, var: &Var, value: Operand) {
+        let hidden: Option<Operand> = self.variables.insert(var.address(), value);
+        if hidden.is_some() {
+            self.forget_computed();
+        }
+        self.definitions.push((var.clone(), hidden));
+    }
+
+    /// Runs `work`; what it defines and allocates ends with it.
+    #[inline]
+    fn scoped<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        let (defined, allocations): (usize, u32) = (self.definitions.len(), self.allocations);
+        let result: T = work(self);
+        self.allocations = allocations;
+        self.undefine(defined);
+        result
+    }
+
+    fn undefine(&mut self, kept: usize) {
+        if self.definitions.len() > kept {
+            self.forget_computed();
+        }
+        for (var, hidden) in self.definitions.drain(kept..).rev() {
+            match hidden {
+                Some(value) => self.variables.insert(var.address(), value),
+                None => self.variables.remove(&var.address()),
+            };
+        }
+    }
+}

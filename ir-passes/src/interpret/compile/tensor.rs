@@ -1,0 +1,284 @@
+//! Tensors: how they come to be, and access to their elements.
+
+use ir_core::{DType, Ref, Str};
+use ir_dialects::ir::{self, Call, Expr, PrimExpr, TensorLoad, TensorStore, Var};
+use ir_dialects::prim::BinaryOp;
+use ir_dialects::s_tir::MatchBufferRegion;
+use ir_dialects::tirx::TileLayout;
+
+use super::{Builder, Number, Operand};
+use crate::interpret::code::{Access, Dimension, Instruction, Placement, Register};
+use crate::interpret::failure::{FailureKind, Fault, Faulty, ill_formed, unsupported};
+use crate::interpret::format::Format;
+
+pub(super) struct Tensor {
+    pub placement: Placement,
+    /// For a matched tensor: its source, and where its region begins in each dimension of that.
+    source: Option<(u32, Vec<Register>)>,
+    /// The most launches of threads within which one copy of it serves; threads run one by one.
+    most_launches: usize,
+}
+
+pub(super) fn makes_tensor(call: &Call) -> bool {
+    call.is_call_of("tirx.alloc_tensor") || call.is_call_of("tirx.decl_tensor")
+}
+
+pub(super) fn tensor_type(expr: &Expr) -> Faulty<&dyn ir::Tensor> {
+    let key: &str = expr.ty.type_key();
+    expr.tensor().ok_or_else(|| ill_formed(format_args!("a {key} is not a tensor type")))
+}
+
+impl Builder<'_, '_> {
+    pub(super) fn add_tensor(&mut self, placement: Placement, scope: &str) -> Operand {
+        let most_launches: usize = match scope {
+            "" | "global" => usize::MAX,
+            _ if scope.starts_with("local") => self.launches.len(),
+            _ => 0,
+        };
+        self.tensors.push(Tensor { placement, source: None, most_launches });
+        Operand::Tensor(self.tensors.len() as u32 - 1)
+    }
+
+    /// An `alloc_tensor` or a `decl_tensor`, perhaps as the value of `var`.
+    #[inline(never)]
+    pub(super) fn new_tensor(&mut self, call: &Ref<Call>, var: Option<&Var>) -> Faulty<Operand> {
+        let typed: &Expr = var.map_or(call.upcast_ref(), Ref::upcast_ref);
+        let name: Str = var.map_or_else(|| "tensor".into(), |var| var.name.clone());
+        match (call.is_call_of("tirx.alloc_tensor"), &*call.args) {
+            (true, []) => self.allocate(typed, &name),
+            (true, _) => Err(unsupported("an allocation at a given address")),
+            (false, [data]) => {
+                let Operand::Pointer(storage, base) = self.expr(data)? else {
+                    return Err(ill_formed("the data of a tensor is not a pointer"));
+                };
+                let ty: &dyn ir::Tensor = tensor_type(typed)?;
+                let placement: Placement = self.placement(ty, &name, storage, base)?;
+                Ok(self.add_tensor(placement, ty.scope()))
+            }
+            (false, _) => Err(ill_formed("tirx.decl_tensor takes 1 argument")),
+        }
+    }
+
+    pub(super) fn allocate(&mut self, typed: &Expr, name: &Str) -> Faulty<Operand> {
+        let ty: &dyn ir::Tensor = tensor_type(typed)?;
+        let (storage, base): (Register, Register) = (self.register(), self.constant(0));
+        let placement: Placement = self.placement(ty, name, storage, base)?;
+        let tensor: Box<Placement> = Box::new(placement.clone());
+        self.emit(Instruction::Allocate { depth: self.allocations, tensor });
+        self.allocations += 1;
+        Ok(self.add_tensor(placement, ty.scope()))
+    }
+
+    /// Evaluates a tensor's type.
+    pub(super) fn placement(
+        &mut self,
+        ty: &dyn ir::Tensor,
+        name: &Str,
+        storage: Register,
+        base: Register,
+    ) -> Faulty<Placement> {
+        let format: Format = Format::stored(ty.dtype())?;
+        let shape: Box<[Register]> = self.integers(ty.shape())?;
+        let strides: Box<[Register]> = match ty.strides() {
+            [] => self.row_major(&shape),
+            strides if strides.len() == shape.len() => self.integers(strides)?,
+            _ => return Err(ill_formed(format_args!("`{name}` lacks one stride for each extent"))),
+        };
+        let offset: Register = match ty.elem_offset() {
+            Some(offset) => self.integer(offset)?,
+            None => self.constant(0),
+        };
+        self.require_row_major_layout(ty, name)?;
+        let (name, dtype): (Str, DType) = (name.clone(), ty.dtype());
+        Ok(Placement { name, dtype, format, storage, base, offset, shape, strides })
+    }
+
+    fn integers(&mut self, exprs: &[PrimExpr]) -> Faulty<Box<[Register]>> {
+        exprs.iter().map(|expr| self.integer(expr)).collect()
+    }
+
+    pub(super) fn row_major(&mut self, shape: &[Register]) -> Box<[Register]> {
+        let mut strides: Box<[Register]> = vec![self.constant(1); shape.len()].into();
+        for at in (1..shape.len()).rev() {
+            strides[at - 1] = self.binary(BinaryOp::Mul, Format::UInt(64), strides[at], shape[at]);
+        }
+        strides
+    }
+
+    fn require_row_major_layout(&mut self, ty: &dyn ir::Tensor, name: &str) -> Faulty<()> {
+        let Some(layout) = ty.layout() else { return Ok(()) };
+        let fault: Fault = unsupported(format_args!("`{name}`, whose layout is not row-major"));
+        let is_in_memory = |tile: &&Ref<TileLayout>| {
+            tile.replica.is_empty()
+                && tile.offset.iter().all(|(_, offset)| offset.as_int() == Some(0))
+                && tile.shard.iter().all(|digit| digit.axis.name == "m")
+        };
+        let Some(tile) = layout.downcast_ref().filter(is_in_memory) else { return Err(fault) };
+        let one: Register = self.constant(1);
+        let mut expected: Register = one;
+        for digit in tile.shard.iter().rev() {
+            let (extent, stride): (Register, Register) =
+                (self.integer(&digit.extent)?, self.integer(&digit.stride)?);
+            let agrees: Register = self.binary(BinaryOp::EQ, Format::SIZE, stride, expected);
+            let is_unit: Register = self.binary(BinaryOp::LE, Format::SIZE, extent, one);
+            let is_dense: Register = self.binary(BinaryOp::Or, Format::Bool, agrees, is_unit);
+            self.require(is_dense, fault.clone(), &[]);
+            expected = self.binary(BinaryOp::Mul, Format::UInt(64), expected, extent);
+        }
+        Ok(())
+    }
+
+    /// The storage of a tensor, or a pointer as it is.
+    pub(super) fn pointer(&self, value: Operand) -> Faulty<Operand> {
+        match value {
+            Operand::Tensor(tensor) => {
+                let Placement { storage, base, .. } = self.tensors[tensor as usize].placement;
+                Ok(Operand::Pointer(storage, base))
+            }
+            Operand::Pointer(..) => Ok(value),
+            _ => Err(ill_formed("expected a tensor or a pointer")),
+        }
+    }
+
+    /// The tensor that `expr` is, which has the dtype and the rank that its type states.
+    pub(super) fn tensor(&mut self, expr: &Expr) -> Faulty<u32> {
+        let ty: &dyn ir::Tensor = tensor_type(expr)?;
+        if let Operand::Tensor(found) = self.expr(expr)? {
+            let Tensor { placement, most_launches, .. } = &self.tensors[found as usize];
+            if self.launches.len() > *most_launches {
+                let name: &str = &placement.name;
+                return Err(unsupported(format_args!("threads that share or split `{name}`")));
+            }
+            if (placement.dtype, placement.shape.len()) == (ty.dtype(), ty.shape().len()) {
+                return Ok(found);
+            }
+        }
+        Err(ill_formed("the value is not a tensor of its type"))
+    }
+
+    #[inline(never)]
+    pub(super) fn load(&mut self, load: &TensorLoad) -> Faulty<Number> {
+        let accesses: Vec<Access> = self.accesses(&load.source, &load.indices)?;
+        let emit =
+            |access: Access| self.result(|to| Instruction::Load { to, access: access.into() });
+        let lanes: Vec<Register> = accesses.into_iter().map(emit).collect();
+        self.by_lane(load.dtype(), |_, k| lanes[k])
+    }
+
+    #[inline(never)]
+    pub(super) fn store(&mut self, store: &TensorStore) -> Faulty<()> {
+        let value: Number = self.number(&store.value)?;
+        for (k, access) in self.accesses(&store.dest, &store.indices)?.into_iter().enumerate() {
+            self.emit(Instruction::Store { from: self.lane(value, k), access: access.into() });
+        }
+        self.forget_computed();
+        Ok(())
+    }
+
+    /// One access for each lane that is read or written.
+    fn accesses(&mut self, tensor: &Expr, indices: &[PrimExpr]) -> Faulty<Vec<Access>> {
+        let tensor: u32 = self.tensor(tensor)?;
+        let indices = indices.iter().map(|index| self.number(index));
+        let indices: Vec<Number> = indices.collect::<Faulty<_>>()?;
+        let mut accesses: Vec<Access> = Vec::new();
+        for k in 0..indices.last().map_or(1, |last| last.dtype.lanes().into()) {
+            let indices: Vec<Register> = indices.iter().map(|index| self.lane(*index, k)).collect();
+            self.element(tensor, indices, &mut accesses)?;
+        }
+        Ok(accesses)
+    }
+
+    /// An access through a matched tensor must lie within both the match and its source.
+    #[inline(never)]
+    fn element(
+        &mut self,
+        mut tensor: u32,
+        mut indices: Vec<Register>,
+        accesses: &mut Vec<Access>,
+    ) -> Faulty<()> {
+        while let Some((source, mut begins)) = self.tensors[tensor as usize].source.clone() {
+            let Placement { name, shape, .. } = self.tensors[tensor as usize].placement.clone();
+            let dropped: usize = begins.len() - indices.len();
+            for ((begin, index), extent) in begins[dropped..].iter_mut().zip(indices).zip(shape) {
+                let is_inside: Register = self.is_within(index, extent);
+                let message = format_args!("an index of `{name}` is out of range");
+                let fault: Fault = FailureKind::OutOfRange.fault(message);
+                self.require(is_inside, fault, &[("index", index), ("extent", extent)]);
+                *begin = self.binary(BinaryOp::Add, Format::SIZE, *begin, index);
+            }
+            self.linker.budget.charge(1)?;
+            (tensor, indices) = (source, begins);
+        }
+        let placement: &Placement = &self.tensors[tensor as usize].placement;
+        let Placement { format, storage, base, offset, .. } = *placement;
+        let lanes: usize = placement.dtype.lanes().into();
+        self.linker.budget.charge(lanes * indices.len())?;
+        accesses.extend((0..lanes).map(|lane| {
+            let parts = indices.iter().zip(&placement.shape).zip(&placement.strides);
+            let dimensions: Box<[Dimension]> = parts
+                .map(|((&index, &extent), &stride)| Dimension { index, extent, stride })
+                .collect();
+            let name: Str = placement.name.clone();
+            let element_bytes: u32 = placement.element_bytes() as u32;
+            let lane_offset: u32 = (lane * format.bytes()) as u32;
+            Access { name, format, storage, base, offset, dimensions, element_bytes, lane_offset }
+        }));
+        Ok(())
+    }
+
+    /// The offset of the element at `indices`, which is not checked.
+    fn element_offset(&mut self, tensor: &Placement, indices: &[Register]) -> Register {
+        indices.iter().zip(&tensor.strides).fold(tensor.offset, |offset, (index, stride)| {
+            let distance: Register = self.binary(BinaryOp::Mul, Format::SIZE, *index, *stride);
+            self.binary(BinaryOp::Add, Format::SIZE, offset, distance)
+        })
+    }
+
+    #[inline(never)]
+    pub(super) fn address_of(&mut self, load: &Ref<TensorLoad>) -> Faulty<Operand> {
+        self.admit(load.as_value())?;
+        let tensor: u32 = self.tensor(&load.source)?;
+        let tensor: Placement = self.tensors[tensor as usize].placement.clone();
+        let indices: Box<[Register]> = self.integers(&load.indices)?;
+        let element: Register = self.element_offset(&tensor, &indices);
+        let size: Register = self.constant(tensor.element_bytes() as u64);
+        let bytes: Register = self.binary(BinaryOp::Mul, Format::SIZE, element, size);
+        let base: Register = self.binary(BinaryOp::Add, Format::SIZE, tensor.base, bytes);
+        Ok(Operand::Pointer(tensor.storage, base))
+    }
+
+    pub(super) fn match_region(&mut self, matched: &MatchBufferRegion) -> Faulty<()> {
+        let MatchBufferRegion { buffer, source: region, .. } = matched;
+        self.admit(region.as_value())?;
+        let source: u32 = self.tensor(&region.source)?;
+        let whole: Placement = self.tensors[source as usize].placement.clone();
+        let ty: &dyn ir::Tensor = tensor_type(buffer.upcast_ref())?;
+        let dropped: Option<usize> = whole.shape.len().checked_sub(ty.shape().len());
+        let Some(dropped) = dropped.filter(|_| ty.dtype() == whole.dtype) else {
+            let name: &str = &buffer.name;
+            return Err(ill_formed(format_args!("`{name}` cannot be a view of `{}`", whole.name)));
+        };
+        let (mut begins, mut extents): (Vec<Register>, Vec<Register>) = (Vec::new(), Vec::new());
+        for range in &region.region {
+            begins.push(self.integer(&range.begin)?);
+            extents.push(self.integer(&range.extent)?);
+        }
+        let mut view: Placement = Placement {
+            name: buffer.name.clone(),
+            offset: self.element_offset(&whole, &begins),
+            shape: extents[dropped..].into(),
+            strides: whole.strides[dropped..].into(),
+            ..whole
+        };
+        self.bind_type(ty, &view)?;
+        view.shape = self.integers(ty.shape())?;
+        let most_launches: usize = self.tensors[source as usize].most_launches;
+        self.tensors.push(Tensor {
+            placement: view,
+            source: Some((source, begins)),
+            most_launches,
+        });
+        self.define(buffer, Operand::Tensor(self.tensors.len() as u32 - 1));
+        Ok(())
+    }
+}

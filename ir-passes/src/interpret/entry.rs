@@ -1,0 +1,123 @@
+//! The outside of a run: arguments go into registers, and results and failures come out.
+
+use ir_core::{Context, DType, Error, ObjectVisitor, Order, Value};
+use ir_dialects::ir::Var;
+
+use super::code::{Routine, Site};
+use super::compile::Parameter;
+use super::failure::{Fault, Faulty};
+use super::format::Format;
+use super::machine::{Finish, Machine, Position};
+use super::{Argument, Failure, FailureKind, Limits, Outcome, Program, Scalar, TensorData};
+
+pub(super) fn run(
+    program: &Program,
+    arguments: &[Argument],
+    limits: &Limits,
+) -> Result<Outcome, Failure> {
+    let inputs: Vec<u64> = inputs(&program.function.params, arguments)
+        .map_err(|fault| Failure { kind: fault.0.0, error: Error::new(fault.0.1) })?;
+    let mut machine: Machine<'_> = Machine::new(&program.routines, arguments, limits);
+    let finish: Finish<'_> = machine.run(&inputs).map_err(|(fault, at)| Failure {
+        kind: fault.0.0,
+        error: locate(program, &fault.0.1, at),
+    })?;
+    let mut after: Vec<Argument> = arguments.to_vec();
+    for (number, placement) in &machine.adopted {
+        if let Argument::Tensor(tensor) = &mut after[*number] {
+            *tensor = tensor.with_bytes(machine.memory.gather(placement, &finish.registers));
+        }
+    }
+    let entered = program.routines.iter().zip(&machine.entered).filter(|(_, entered)| **entered);
+    Ok(Outcome {
+        after,
+        result: result(&finish),
+        steps: machine.steps(),
+        undefined: machine.undefined.as_ref().map(|(problem, at)| locate(program, problem, *at)),
+        entered: entered.map(|(routine, _)| routine.name.clone()).collect(),
+    })
+}
+
+fn mismatch(message: impl std::fmt::Display) -> Fault {
+    FailureKind::Arguments.fault(message)
+}
+
+/// The first registers of the entry: a number's lanes, a tensor's extents, a storage's length.
+fn inputs(params: &[Var], arguments: &[Argument]) -> Faulty<Vec<u64>> {
+    let (needed, given): (usize, usize) = (params.len(), arguments.len());
+    if needed != given {
+        return Err(mismatch(format_args!("there are {given} arguments for {needed} parameters")));
+    }
+    let mut inputs: Vec<u64> = Vec::new();
+    for (param, argument) in params.iter().zip(arguments) {
+        let name: &str = &param.name;
+        match (Parameter::of(param)?, argument) {
+            (Parameter::Number(dtype), _) => inputs.extend(lanes(name, dtype, argument)?),
+            (Parameter::Pointer, Argument::Tensor(data)) => {
+                inputs.push(data.as_bytes().len() as u64);
+            }
+            (Parameter::Tensor(ty), Argument::Tensor(data)) => {
+                let (dtype, rank): (DType, usize) = (ty.dtype(), ty.shape().len());
+                let mut shape: &[usize] = data.shape();
+                // A format without vectors has the lanes as a last dimension.
+                if !dtype.is_scalar() && data.dtype() == dtype.element() {
+                    shape = shape.strip_suffix(&[dtype.lanes().into()]).unwrap_or(&[]);
+                }
+                let has_lanes: bool =
+                    data.dtype() == dtype || shape.len() + 1 == data.shape().len();
+                if data.dtype().element() != dtype.element() || !has_lanes || shape.len() != rank {
+                    return Err(mismatch(format_args!(
+                        "`{name}` is a tensor of {dtype} with {rank} dimensions, but is given a {}{:?}",
+                        data.dtype(),
+                        data.shape()
+                    )));
+                }
+                inputs.extend(shape.iter().map(|extent| *extent as u64));
+            }
+            _ => return Err(mismatch(format_args!("`{name}` needs a tensor, not a number"))),
+        }
+    }
+    Ok(inputs)
+}
+
+fn lanes(name: &str, dtype: DType, argument: &Argument) -> Faulty<Vec<u64>> {
+    let values: Vec<Scalar> = match argument {
+        Argument::Scalar(value) => vec![*value],
+        Argument::Tensor(data) => data.values().collect(),
+    };
+    if values.len() != usize::from(dtype.lanes()) {
+        let given: usize = values.len();
+        return Err(mismatch(format_args!("`{name}` is a {dtype}, but is given {given} values")));
+    }
+    let format: Format = Format::of(dtype)?;
+    let unfit =
+        |value: Scalar| mismatch(format_args!("`{name}` is a {dtype}, but is given {value}"));
+    values.into_iter().map(|value| format.encode(value).ok_or_else(|| unfit(value))).collect()
+}
+
+fn result(finish: &Finish<'_>) -> Option<Argument> {
+    let format: Format = Format::of(finish.dtype).ok()?;
+    let mut values = finish.result.iter().map(|at| format.scalar(finish.registers[*at as usize]));
+    match values.len() {
+        1 => values.next().map(Argument::Scalar),
+        lanes => TensorData::new(finish.dtype.element(), &[lanes], values).ok().map(Into::into),
+    }
+}
+
+/// An error at the statement that an instruction came from. One that a [`super::Meaning`] made up
+/// is not in the program, so a statement around it stands in.
+fn locate(program: &Program, message: &str, at: Position) -> Error {
+    const MOST_TRIES: usize = 16;
+    let Routine { sites, site_of, .. } = &program.routines[at.routine];
+    let first: &Site = &sites[site_of[at.instruction] as usize];
+    let outward = std::iter::successors(Some(first), |site| Some(&sites[site.parent as usize]));
+    let find = |site: &Site| {
+        let stop = |node: &Value| match node.same_as(&site.node) {
+            true => Err(Error::new(message)),
+            false => Ok(()),
+        };
+        Context::new().once_per_node().walk(ObjectVisitor, &program.root, Order::Pre, stop).err()
+    };
+    let found: Option<Error> = outward.take(MOST_TRIES).find_map(find);
+    found.unwrap_or_else(|| Error::new(message).with_node(&first.node))
+}

@@ -1,0 +1,83 @@
+//! How a run ends early.
+
+use std::fmt;
+
+use ir_core::Error;
+
+/// Why a run failed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum FailureKind {
+    /// An index lies outside its dimension, or an element outside its storage.
+    OutOfRange,
+    /// An element was read before any write.
+    Unwritten,
+    /// An integer was divided by zero.
+    ZeroDivisor,
+    /// An assertion failed, or a downstream computation gave an error.
+    Assertion,
+    /// The program is ill-formed at a place that was reached.
+    IllFormed,
+    /// The interpreter does not know how a node, an Op, a dtype or a layout runs.
+    Unsupported,
+    /// The run's arguments do not fit the parameters.
+    Arguments,
+    /// The steps were used up.
+    StepLimit,
+    /// The memory was used up.
+    MemoryLimit,
+}
+
+/// A run that did not reach its end.
+#[derive(Debug)]
+pub struct Failure {
+    pub(super) kind: FailureKind,
+    pub(super) error: Error,
+}
+
+impl Failure {
+    /// Why it failed.
+    pub fn kind(&self) -> FailureKind {
+        self.kind
+    }
+
+    /// The message, with the statement that failed and its path from the root.
+    pub fn error(&self) -> &Error {
+        &self.error
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.error.fmt(f)
+    }
+}
+
+impl std::error::Error for Failure {}
+
+impl From<Failure> for Error {
+    fn from(failure: Failure) -> Error {
+        failure.error
+    }
+}
+
+/// A failure that has no place yet.
+#[derive(Clone, Debug)]
+pub(super) struct Fault(pub Box<(FailureKind, String)>);
+
+pub(super) type Faulty<T> = Result<T, Fault>;
+
+impl FailureKind {
+    #[cold]
+    pub(super) fn fault(self, message: impl fmt::Display) -> Fault {
+        Fault(Box::new((self, message.to_string())))
+    }
+}
+
+pub(super) fn ill_formed(message: impl fmt::Display) -> Fault {
+    FailureKind::IllFormed.fault(message)
+}
+
+pub(super) fn unsupported(what: impl fmt::Display) -> Fault {
+    FailureKind::Unsupported.fault(format_args!("the interpreter cannot run {what}"))
+}

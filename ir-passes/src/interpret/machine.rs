@@ -1,0 +1,303 @@
+//! Executes instructions.
+
+use std::fmt::Write;
+
+use ir_core::DType;
+use ir_dialects::prim::BinaryOp;
+
+use super::arithmetic::{self, OVERFLOW};
+use super::code::{Computed, Instruction, Invocation, Placement, Problem, Register, Routine};
+use super::failure::{FailureKind, Fault, Faulty, ill_formed};
+use super::format::Format;
+use super::memory::Memory;
+use super::{Argument, Limits, Scalar};
+
+/// An instruction of a routine.
+#[derive(Clone, Copy)]
+pub(super) struct Position {
+    pub routine: usize,
+    pub instruction: usize,
+}
+
+struct Frame {
+    /// The next instruction.
+    next: Position,
+    registers: Vec<u64>,
+    /// The number of the first storage that this call allocates.
+    first_storage: usize,
+}
+
+/// Why a frame stopped running.
+enum Transfer<'a> {
+    Call(&'a Invocation),
+    Return(DType, &'a [Register]),
+}
+
+/// How the entry function returned.
+pub(super) struct Finish<'a> {
+    pub registers: Vec<u64>,
+    pub dtype: DType,
+    pub result: &'a [Register],
+}
+
+pub(super) struct Machine<'a> {
+    routines: &'a [Routine],
+    arguments: &'a [Argument],
+    limits: Limits,
+    steps_left: u64,
+    pub memory: Memory,
+    /// Where each tensor argument was put.
+    pub adopted: Vec<(usize, &'a Placement)>,
+    pub entered: Vec<bool>,
+    pub undefined: Option<(String, Position)>,
+}
+
+impl<'a> Machine<'a> {
+    pub(super) fn new(
+        routines: &'a [Routine],
+        arguments: &'a [Argument],
+        limits: &Limits,
+    ) -> Machine<'a> {
+        Machine {
+            routines,
+            arguments,
+            limits: *limits,
+            steps_left: limits.max_steps,
+            memory: Memory::new(limits.max_memory),
+            adopted: Vec::new(),
+            entered: vec![false; routines.len()],
+            undefined: None,
+        }
+    }
+
+    pub(super) fn steps(&self) -> u64 {
+        self.limits.max_steps - self.steps_left
+    }
+
+    /// Runs the first routine with `inputs` in its first registers.
+    pub(super) fn run(&mut self, inputs: &[u64]) -> Result<Finish<'a>, (Fault, Position)> {
+        let start: Position = Position { routine: 0, instruction: 0 };
+        let mut frame: Frame =
+            self.enter(0, inputs.iter().copied()).map_err(|fault| (fault, start))?;
+        let mut callers: Vec<(Frame, &Invocation)> = Vec::new();
+        loop {
+            let done: Faulty<()> = match self.resume(&mut frame) {
+                Ok(Transfer::Call(call)) => {
+                    let inputs = call.arguments.iter().map(|from| frame.registers[*from as usize]);
+                    let callee: Faulty<Frame> = self.enter(call.routine, inputs);
+                    callee.map(|callee| callers.push((std::mem::replace(&mut frame, callee), call)))
+                }
+                Ok(Transfer::Return(dtype, result)) => {
+                    let Some((caller, call)) = callers.pop() else {
+                        return Ok(Finish { registers: frame.registers, dtype, result });
+                    };
+                    let callee: Frame = std::mem::replace(&mut frame, caller);
+                    self.memory.unwind(callee.first_storage);
+                    self.memory.release(frame_bytes(&callee.registers));
+                    for (to, from) in call.results.iter().zip(result) {
+                        frame.registers[*to as usize] = callee.registers[*from as usize];
+                    }
+                    check_result(call.dtype, dtype)
+                }
+                Err(fault) => self.skip_assumption(&mut frame, fault),
+            };
+            done.map_err(|fault| {
+                (fault, Position { instruction: frame.next.instruction - 1, ..frame.next })
+            })?;
+        }
+    }
+
+    fn enter(&mut self, routine: usize, inputs: impl Iterator<Item = u64>) -> Faulty<Frame> {
+        let template: &[u64] = &self.routines[routine].frame;
+        self.memory.reserve(frame_bytes(template))?;
+        self.spend_on(frame_bytes(template));
+        let mut registers: Vec<u64> = template.to_vec();
+        registers.iter_mut().zip(inputs).for_each(|(register, input)| *register = input);
+        self.entered[routine] = true;
+        let next: Position = Position { routine, instruction: 0 };
+        Ok(Frame { next, registers, first_storage: self.memory.depth() })
+    }
+
+    fn spend_on(&mut self, bytes: u64) {
+        self.steps_left = self.steps_left.saturating_sub(bytes / 64);
+    }
+
+    fn skip_assumption(&self, frame: &mut Frame, fault: Fault) -> Faulty<()> {
+        let failed: usize = frame.next.instruction - 1;
+        let stretches = &self.routines[frame.next.routine].tentative;
+        match stretches.get(stretches.partition_point(|stretch| stretch.end <= failed)) {
+            Some(stretch) if stretch.start <= failed => frame.next.instruction = stretch.end,
+            _ => return Err(fault),
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn record(&mut self, problem: impl FnOnce() -> String, routine: usize, next: usize) {
+        let at: Position = Position { routine, instruction: next - 1 };
+        self.undefined.get_or_insert_with(|| (problem(), at));
+    }
+
+    /// Runs `frame` up to its next call or return.
+    fn resume(&mut self, frame: &mut Frame) -> Faulty<Transfer<'a>> {
+        let Frame { next: Position { routine, instruction: next }, registers, first_storage } =
+            frame;
+        let Routine { instructions, labels, .. } = &self.routines[*routine];
+        let registers: &mut [u64] = registers;
+        macro_rules! at {
+            ($register:expr) => {
+                registers[*$register as usize]
+            };
+        }
+        macro_rules! set {
+            ($to:expr, $computed:expr) => {{
+                let (lane, problem): arithmetic::Computed = $computed;
+                at!($to) = lane;
+                if let Some(problem) = problem {
+                    self.record(|| problem.to_owned(), *routine, *next);
+                }
+            }};
+        }
+        let single = |lane: u64| f32::from_bits(lane as u32);
+        loop {
+            let instruction: &Instruction = &instructions[*next];
+            *next += 1;
+            self.steps_left = self.steps_left.checked_sub(1).ok_or_else(|| self.out_of_steps())?;
+            match instruction {
+                Instruction::Copy { to, from } => at!(to) = at!(from),
+                Instruction::Binary { op, format, to, a, b } => {
+                    let computed = arithmetic::binary(*op, *format, at!(a), at!(b));
+                    set!(to, computed.ok_or_else(|| zero_divisor(*op, *format, at!(a)))?);
+                }
+                Instruction::AddInt { bits, to, a, b } => {
+                    set!(to, narrow(*bits, (at!(a) as i64).overflowing_add(at!(b) as i64)));
+                }
+                Instruction::MulInt { bits, to, a, b } => {
+                    set!(to, narrow(*bits, (at!(a) as i64).overflowing_mul(at!(b) as i64)));
+                }
+                Instruction::AddF32 { to, a, b } => {
+                    at!(to) = (single(at!(a)) + single(at!(b))).to_bits().into();
+                }
+                Instruction::MulF32 { to, a, b } => {
+                    at!(to) = (single(at!(a)) * single(at!(b))).to_bits().into();
+                }
+                Instruction::Cast { source, format, to, from } => {
+                    set!(to, arithmetic::cast(*source, *format, at!(from)));
+                }
+                Instruction::Select { to, condition, a, b } => {
+                    at!(to) = if at!(condition) != 0 { at!(a) } else { at!(b) };
+                }
+                Instruction::Math { format, to, operation } => {
+                    at!(to) = operation.0.apply(*format, operation.1.map(|from| at!(&from)));
+                }
+                Instruction::Compute { format, to, call } => {
+                    set!(to, compute(call, *format, registers)?);
+                }
+                Instruction::Load { to, access } => {
+                    at!(to) = self.memory.load(access, registers)?
+                }
+                Instruction::Store { from, access } => {
+                    self.memory.store(access, registers, at!(from))?;
+                }
+                Instruction::Allocate { depth, tensor } => {
+                    self.memory.unwind(*first_storage + *depth as usize);
+                    let bytes: u64 = self.memory.allocate(tensor, registers)?;
+                    self.spend_on(bytes);
+                }
+                Instruction::Adopt { argument, tensor } => {
+                    self.adopt(*argument as usize, tensor, registers)?;
+                }
+                Instruction::Check { condition, .. } if at!(condition) != 0 => {}
+                Instruction::Check { problem, .. } if problem.is_tolerated => {
+                    self.record(|| describe(problem, registers), *routine, *next);
+                }
+                Instruction::Check { problem, .. } => {
+                    return Err(problem.fault.0.0.fault(describe(problem, registers)));
+                }
+                Instruction::Fail(fault) => return Err(fault.clone()),
+                Instruction::Jump(target) => *next = labels[*target as usize] as usize,
+                Instruction::JumpUnless { condition, target } => {
+                    if at!(condition) == 0 {
+                        *next = labels[*target as usize] as usize;
+                    }
+                }
+                Instruction::NextTurn { format, var, step, end, body } => {
+                    let value: i128 = format.integer(at!(var)) + format.integer(at!(step));
+                    if value < format.integer(at!(end)) {
+                        at!(var) = format.wrap(value as u64);
+                        *next = labels[*body as usize] as usize;
+                    }
+                }
+                Instruction::Call(call) => return Ok(Transfer::Call(call)),
+                Instruction::Return { dtype, lanes } => return Ok(Transfer::Return(*dtype, lanes)),
+            }
+        }
+    }
+
+    fn adopt(&mut self, number: usize, tensor: &'a Placement, registers: &mut [u64]) -> Faulty<()> {
+        self.memory.allocate(tensor, registers)?;
+        if let Some(Argument::Tensor(data)) = self.arguments.get(number) {
+            self.memory.scatter(tensor, registers, data.as_bytes());
+            self.adopted.push((number, tensor));
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn out_of_steps(&self) -> Fault {
+        let limit: u64 = self.limits.max_steps;
+        FailureKind::StepLimit.fault(format_args!("the run reached its limit of {limit} steps"))
+    }
+}
+
+fn frame_bytes(registers: &[u64]) -> u64 {
+    (size_of_val(registers) + 2 * size_of::<Frame>()) as u64
+}
+
+#[inline(always)]
+fn narrow(bits: u8, (wide, overflowed): (i64, bool)) -> arithmetic::Computed {
+    let lane: u64 = Format::Int(bits).wrap(wide as u64);
+    (lane, (overflowed || lane != wide as u64).then_some(OVERFLOW))
+}
+
+fn check_result(expected: DType, returned: DType) -> Faulty<()> {
+    match expected == DType::VOID || expected == returned {
+        true => Ok(()),
+        false => {
+            Err(ill_formed(format_args!("the call is {expected}, but {returned} is returned")))
+        }
+    }
+}
+
+#[cold]
+fn zero_divisor(op: BinaryOp, format: Format, dividend: u64) -> Fault {
+    let dividend: Scalar = format.scalar(dividend);
+    FailureKind::ZeroDivisor.fault(format_args!("{dividend} is divided by zero, in a {op:?}"))
+}
+
+#[cold]
+fn describe(problem: &Problem, registers: &[u64]) -> String {
+    let mut message: String = problem.fault.0.1.clone();
+    for (position, (word, register)) in problem.shown.iter().enumerate() {
+        let separator: char = if position == 0 { ':' } else { ',' };
+        let _ = write!(message, "{separator} {word} {}", registers[*register as usize] as i64);
+    }
+    message
+}
+
+fn compute(
+    call: &Computed,
+    format: Option<Format>,
+    registers: &[u64],
+) -> Faulty<arithmetic::Computed> {
+    let value = |(format, from): &(Format, Register)| format.scalar(registers[*from as usize]);
+    let values: Vec<Scalar> = call.operands.iter().map(value).collect();
+    let result: Scalar =
+        (call.function)(&values).map_err(|error| FailureKind::Assertion.fault(error.message()))?;
+    let (source, lane): (Format, u64) = match result {
+        Scalar::Float(value) => (Format::F64, value.to_bits()),
+        Scalar::Int(value @ ..0) => (Format::Int(64), value as u64),
+        Scalar::Int(value) => (Format::UInt(64), value as u64),
+    };
+    Ok(format.map_or((0, None), |format| arithmetic::cast(source, format, lane)))
+}

@@ -1,0 +1,210 @@
+//! Storage, and checked access to it.
+
+use super::code::{Access, Dimension, Placement};
+use super::failure::{FailureKind, Fault, Faulty, unsupported};
+
+#[derive(Default)]
+struct Storage {
+    bytes: Vec<u8>,
+    /// A 1 for each byte that has been written.
+    written: Vec<u8>,
+}
+
+/// Allocations form a stack, since no pointer can outlive the scope of its storage.
+pub(super) struct Memory {
+    storages: Vec<Storage>,
+    used: u64,
+    limit: u64,
+}
+
+impl Memory {
+    pub(super) fn new(limit: u64) -> Memory {
+        Memory { storages: Vec::new(), used: 0, limit }
+    }
+
+    /// The number that the next storage gets.
+    pub(super) fn depth(&self) -> usize {
+        self.storages.len()
+    }
+
+    pub(super) fn reserve(&mut self, bytes: u64) -> Faulty<()> {
+        let used: Option<u64> = self.used.checked_add(bytes).filter(|used| *used <= self.limit);
+        self.used = used.ok_or_else(|| {
+            let limit: u64 = self.limit;
+            let message = format_args!("the run needs more memory than its limit of {limit} bytes");
+            FailureKind::MemoryLimit.fault(message)
+        })?;
+        Ok(())
+    }
+
+    pub(super) fn release(&mut self, bytes: u64) {
+        self.used -= bytes;
+    }
+
+    /// Frees every storage from number `depth` on.
+    pub(super) fn unwind(&mut self, depth: usize) {
+        let freed = self.storages.iter().skip(depth).map(|storage| storage.bytes.len() as u64);
+        self.used -= freed.sum::<u64>();
+        self.storages.resize_with(depth, Storage::default);
+    }
+
+    /// Adds unwritten storage that covers `tensor`, and gives its size.
+    pub(super) fn allocate(&mut self, tensor: &Placement, registers: &mut [u64]) -> Faulty<u64> {
+        let size: u64 = size(tensor, registers)?;
+        self.reserve(size)?;
+        let zeros = || {
+            let mut bytes: Vec<u8> = Vec::new();
+            bytes.try_reserve_exact(size.try_into().ok()?).ok()?;
+            bytes.resize(size as usize, 0);
+            Some(bytes)
+        };
+        let Some((bytes, written)) = zeros().zip(zeros()) else {
+            let message = format_args!("the system has no {size} bytes for `{}`", tensor.name);
+            return Err(FailureKind::MemoryLimit.fault(message));
+        };
+        registers[tensor.storage as usize] = self.storages.len() as u64;
+        self.storages.push(Storage { bytes, written });
+        Ok(size)
+    }
+
+    /// Writes row-major `elements` to the newly allocated `tensor`.
+    pub(super) fn scatter(&mut self, tensor: &Placement, registers: &[u64], elements: &[u8]) {
+        let storage: &mut Storage = &mut self.storages[registers[tensor.storage as usize] as usize];
+        let mut rest: &[u8] = elements;
+        for_each_run(tensor, registers, |start, length| {
+            let Some((run, later)) = rest.split_at_checked(length) else { return };
+            storage.bytes[start..][..length].copy_from_slice(run);
+            storage.written[start..][..length].fill(1);
+            rest = later;
+        });
+    }
+
+    /// The elements of a tensor that was given to [`Memory::scatter`].
+    pub(super) fn gather(&self, tensor: &Placement, registers: &[u64]) -> Vec<u8> {
+        let storage: &Storage = &self.storages[registers[tensor.storage as usize] as usize];
+        let mut elements: Vec<u8> = Vec::new();
+        for_each_run(tensor, registers, |start, length| {
+            elements.extend_from_slice(&storage.bytes[start..][..length]);
+        });
+        elements
+    }
+
+    #[inline(always)]
+    pub(super) fn load(&self, access: &Access, registers: &[u64]) -> Faulty<u64> {
+        let start: usize = locate(access, registers)?;
+        let storage: Option<&Storage> =
+            self.storages.get(registers[access.storage as usize] as usize);
+        let span = start..start.wrapping_add(access.format.bytes());
+        let found = storage.and_then(|all| all.bytes.get(span.clone()).zip(all.written.get(span)));
+        match found {
+            Some((bytes, [1] | [1, 1] | [1, 1, 1, 1] | [1, 1, 1, 1, 1, 1, 1, 1])) => {
+                Ok(access.format.read(bytes))
+            }
+            Some(_) => Err(fault(FailureKind::Unwritten, access, registers, UNWRITTEN)),
+            None => Err(fault(FailureKind::OutOfRange, access, registers, OUTSIDE)),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn store(&mut self, access: &Access, registers: &[u64], lane: u64) -> Faulty<()> {
+        #[inline(always)]
+        fn write<const N: usize>(storage: &mut Storage, start: usize, lane: u64) -> Option<()> {
+            *storage.bytes.get_mut(start..)?.first_chunk_mut::<N>()? =
+                *lane.to_le_bytes().first_chunk()?;
+            *storage.written.get_mut(start..)?.first_chunk_mut()? = [1; N];
+            Some(())
+        }
+        let start: usize = locate(access, registers)?;
+        let storage: Option<&mut Storage> =
+            self.storages.get_mut(registers[access.storage as usize] as usize);
+        let done: Option<()> = storage.and_then(|storage| match access.format.bytes() {
+            1 => write::<1>(storage, start, lane),
+            2 => write::<2>(storage, start, lane),
+            4 => write::<4>(storage, start, lane),
+            _ => write::<8>(storage, start, lane),
+        });
+        done.ok_or_else(|| fault(FailureKind::OutOfRange, access, registers, OUTSIDE))
+    }
+}
+
+const UNWRITTEN: &str = "is read before any write";
+const OUTSIDE: &str = "lies outside its storage";
+
+/// The position of the lane in its storage; one past any storage if that is negative or huge.
+#[inline(always)]
+fn locate(access: &Access, registers: &[u64]) -> Faulty<usize> {
+    let read = |register: u32| registers[register as usize] as i64;
+    let mut element: i64 = read(access.offset);
+    for dimension in &access.dimensions {
+        let index: i64 = read(dimension.index);
+        if index < 0 || index >= read(dimension.extent) {
+            return Err(out_of_range(access, registers));
+        }
+        element = element.saturating_add(index.saturating_mul(read(dimension.stride)));
+    }
+    let byte: i64 = (element.saturating_mul(access.element_bytes.into()))
+        .saturating_add(read(access.base))
+        .saturating_add(access.lane_offset.into());
+    Ok(usize::try_from(byte).unwrap_or(usize::MAX))
+}
+
+fn listed(access: &Access, registers: &[u64], part: fn(&Dimension) -> u32) -> Vec<i64> {
+    access.dimensions.iter().map(|dimension| registers[part(dimension) as usize] as i64).collect()
+}
+
+#[cold]
+fn out_of_range(access: &Access, registers: &[u64]) -> Fault {
+    let shape: Vec<i64> = listed(access, registers, |dimension| dimension.extent);
+    let problem: String = format!("is out of range for the shape {shape:?}");
+    fault(FailureKind::OutOfRange, access, registers, &problem)
+}
+
+#[cold]
+fn fault(kind: FailureKind, access: &Access, registers: &[u64], problem: &str) -> Fault {
+    let indices: Vec<i64> = listed(access, registers, |dimension| dimension.index);
+    kind.fault(format_args!("{}{indices:?} {problem}", access.name))
+}
+
+/// The bytes from the start of the storage to the end of the last element.
+fn size(tensor: &Placement, registers: &[u64]) -> Faulty<u64> {
+    let read = |register: &u32| u64::try_from(registers[*register as usize] as i64).ok();
+    let name: &str = &tensor.name;
+    let Some(shape) = tensor.shape.iter().map(read).collect::<Option<Vec<u64>>>() else {
+        return Err(FailureKind::OutOfRange.fault(format_args!("`{name}` has a negative extent")));
+    };
+    // Row-major strides wrap around when there are this many elements.
+    match shape.iter().fold(1u64, |count, extent| count.saturating_mul(*extent)) {
+        0 => return Ok(0),
+        count if i64::try_from(count).is_err() => return Ok(u64::MAX),
+        _ => {}
+    }
+    let last: Option<u64> = read(&tensor.offset).and_then(|offset| {
+        shape.iter().zip(&tensor.strides).try_fold(offset, |last, (extent, stride)| {
+            Some(last.saturating_add((extent - 1).saturating_mul(read(stride)?)))
+        })
+    });
+    let last: u64 =
+        last.ok_or_else(|| unsupported(format_args!("`{name}`'s negative stride or offset")))?;
+    Ok(last.saturating_add(1).saturating_mul(tensor.element_bytes() as u64))
+}
+
+/// Calls `visit` with the start and length in bytes of each contiguous run, in row-major order.
+fn for_each_run(tensor: &Placement, registers: &[u64], mut visit: impl FnMut(usize, usize)) {
+    let read = |register: &u32| registers[*register as usize] as usize;
+    let mut dimensions: Vec<(usize, usize)> =
+        tensor.shape.iter().map(read).zip(tensor.strides.iter().map(read)).collect();
+    if dimensions.iter().any(|(extent, _)| *extent == 0) {
+        return;
+    }
+    let mut run: usize = 1;
+    while let Some((extent, _)) = dimensions.pop_if(|(_, stride)| *stride == run) {
+        run *= extent;
+    }
+    for number in 0..dimensions.iter().map(|(extent, _)| extent).product() {
+        let (mut rest, mut element): (usize, usize) = (number, read(&tensor.offset));
+        for (extent, stride) in dimensions.iter().rev() {
+            (rest, element) = (rest / extent, element + rest % extent * stride);
+        }
+        visit(element * tensor.element_bytes(), run * tensor.element_bytes());
+    }
+}

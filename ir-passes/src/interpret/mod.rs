@@ -1,0 +1,171 @@
+//! Runs `tirx` and `s_tir` programs, and checks every access as it does.
+//!
+//! A function is translated once into instructions over numbered registers, so a run neither
+//! recurses nor looks up a variable. What cannot be translated becomes an instruction that fails,
+//! and so matters only if it is reached.
+//!
+//! ```
+//! use ir_core::DType;
+//! use ir_dialects::ir::{PrimExpr, Return, SeqStmt};
+//! use ir_dialects::tirx::Function;
+//! use ir_passes::interpret::{FailureKind, Limits, Program};
+//!
+//! let x = PrimExpr::var("x", DType::INT32);
+//! let body = SeqStmt::of([Return::new((100 / &x).into()).upcast()]);
+//! let function = Function::new([x.as_var().unwrap().clone()].into(), x.ty.clone(), Some(body))?;
+//!
+//! let program = Program::compile(function.as_value(), None)?;
+//! assert_eq!(program.run(&[7.into()], &Limits::new())?.result, Some(14.into()));
+//! let failure = program.run(&[0.into()], &Limits::new()).unwrap_err();
+//! assert_eq!(failure.kind(), FailureKind::ZeroDivisor);
+//! assert_eq!(failure.error().path().to_string(), ".body.seq[0]");
+//! # Ok::<(), ir_core::Error>(())
+//! ```
+
+mod arithmetic;
+mod case;
+mod code;
+mod compile;
+mod data;
+mod entry;
+mod extension;
+mod failure;
+mod format;
+mod machine;
+mod math;
+mod memory;
+mod random;
+
+use std::fmt;
+
+use ir_core::{Error, Ref, Result, Value};
+use ir_dialects::tirx::{Function, functions};
+
+pub use case::Case;
+pub use data::{Argument, Scalar, TensorData};
+pub use extension::{Meaning, Occurrence, Runnable};
+pub use failure::{Failure, FailureKind};
+
+/// What a run may use.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Limits {
+    /// The most steps. A step is one operation on one lane, or 64 bytes allocated.
+    pub max_steps: u64,
+    /// The most bytes of live tensors and call frames.
+    pub max_memory: u64,
+}
+
+impl Limits {
+    /// A thousand million steps, and 1 GiB.
+    pub fn new() -> Limits {
+        Limits { max_steps: 1_000_000_000, max_memory: 1 << 30 }
+    }
+
+    /// Sets [`max_steps`](Limits::max_steps).
+    #[must_use]
+    pub fn with_max_steps(self, max_steps: u64) -> Limits {
+        Limits { max_steps, ..self }
+    }
+
+    /// Sets [`max_memory`](Limits::max_memory).
+    #[must_use]
+    pub fn with_max_memory(self, max_memory: u64) -> Limits {
+        Limits { max_memory, ..self }
+    }
+}
+
+impl Default for Limits {
+    fn default() -> Limits {
+        Limits::new()
+    }
+}
+
+/// What a run that reached its end left behind.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Outcome {
+    /// The arguments after the call.
+    pub after: Vec<Argument>,
+    /// What was returned; a vector is a tensor of its lanes.
+    pub result: Option<Argument>,
+    /// The steps that it took.
+    pub steps: u64,
+    /// The first thing that it did whose meaning is undefined, such as a signed overflow or a
+    /// broken assumption. A compiler may give such a run any other result.
+    pub undefined: Option<Error>,
+    /// The functions that were entered.
+    pub(crate) entered: Vec<String>,
+}
+
+/// A function with all that it calls, ready to run any number of times.
+pub struct Program {
+    root: Value,
+    function: Ref<Function>,
+    /// The first is the entry.
+    routines: Vec<code::Routine>,
+}
+
+impl Program {
+    /// Prepares the function of this name in a module; without a name, the only function or `main`.
+    /// `root` may also be a function itself, and need not be well-formed.
+    pub fn compile(root: &Value, function: Option<&str>) -> Result<Program> {
+        let all: Vec<(&str, &Ref<Function>)> = functions(root);
+        let chosen: usize = match (function, &*all) {
+            (_, []) => {
+                let found: &str = root.type_key();
+                return Err(Error::new(format_args!("this {found} has no function to run")));
+            }
+            (None, [_]) => 0,
+            _ if root.is::<Function>() => 0,
+            _ => position(&all, function.unwrap_or("main"))?,
+        };
+        Program::compile_among(root, &all, chosen)
+    }
+
+    pub(crate) fn compile_among(
+        root: &Value,
+        all: &[(&str, &Ref<Function>)],
+        chosen: usize,
+    ) -> Result<Program> {
+        let routines: Vec<code::Routine> = compile::program(all, chosen)?;
+        Ok(Program { root: root.clone(), function: all[chosen].1.clone(), routines })
+    }
+
+    /// The name of the function that runs.
+    pub fn name(&self) -> &str {
+        &self.routines[0].name
+    }
+
+    /// The function that runs.
+    pub fn function(&self) -> &Ref<Function> {
+        &self.function
+    }
+
+    /// Runs the function with one argument for each parameter.
+    pub fn run(&self, arguments: &[Argument], limits: &Limits) -> Result<Outcome, Failure> {
+        entry::run(self, arguments, limits)
+    }
+
+    /// Arguments that fit the parameters, with small symbolic extents. Each of eight consecutive
+    /// seeds favours other values: indices, zeros, negative numbers, large ones, infinities.
+    pub fn random_arguments(&self, seed: u64, limits: &Limits) -> Result<Vec<Argument>> {
+        random::arguments(&self.function, seed, limits)
+    }
+}
+
+impl fmt::Debug for Program {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Program").field("name", &self.name()).finish_non_exhaustive()
+    }
+}
+
+fn position(all: &[(&str, &Ref<Function>)], name: &str) -> Result<usize> {
+    const MOST_LISTED: usize = 10;
+    all.iter().position(|(other, _)| *other == name).ok_or_else(|| {
+        let names: Vec<&str> = all.iter().take(MOST_LISTED).map(|(name, _)| *name).collect();
+        let more: &str = if all.len() > MOST_LISTED { ", ..." } else { "" };
+        let names: String = names.join(", ");
+        Error::new(format_args!("there is no function `{name}`; choose one of {names}{more}"))
+    })
+}
