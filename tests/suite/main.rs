@@ -1,5 +1,8 @@
 //! Tests that need nothing outside the repository.
 
 mod analyzer;
+mod blocks;
 mod pass_manager;
+mod scope_ids;
 mod scopes;
+mod tvm27;

@@ -114,17 +114,6 @@ impl Importer<'_> {
         Ok(given.unwrap_or_else(UnknownLoc::get).into_value())
     }
 
-    /// The statement in a field as a sequence, and anything else as it is.
-    pub(super) fn body(&mut self, node: RawNode<'_>, field: &str) -> Result<Value> {
-        let body: Value = self.child(node, field)?;
-        Ok(match body.cast_ref::<Stmt>() {
-            Some(only) if !only.is::<SeqStmt>() => {
-                SeqStmt::verbatim([only.clone()].into()).into_value()
-            }
-            _ => body,
-        })
-    }
-
     fn same_fields(&mut self, node: RawNode<'_>, counterpart: &Counterpart) -> Result<Value> {
         let node_type: &NodeType = counterpart.node_type;
         if node_type.is_bare() {
@@ -153,7 +142,9 @@ impl Importer<'_> {
             _ if !field.info.is_required() && !node.has(field.name) => default(),
             Form::Inline(expected) => node.inline(field.name, expected).map(ValueRef::to_value),
             Form::Index => self.child(node, field.name),
-            Form::Body => self.body(node, field.name),
+            Form::Body => {
+                Ok(self.typed::<Option<Stmt>>(node, field.name)?.map(sequence).to_value())
+            }
             Form::ScopeName => Ok(MemoryScope::new(self.typed(node, field.name)?).into_value()),
         }
     }
@@ -186,6 +177,11 @@ impl Importer<'_> {
         let loc: Location = self.location(node)?.cast()?;
         Ok(spellings::located(Bind::new(tensor, call.upcast())?, &loc).into_value())
     }
+}
+
+/// A body as the sequence that it is, or else as one of just this statement.
+pub(super) fn sequence(body: Stmt) -> Ref<SeqStmt> {
+    body.downcast().unwrap_or_else(|only| SeqStmt::verbatim([only].into()))
 }
 
 #[inline(never)]

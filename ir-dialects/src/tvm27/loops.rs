@@ -7,8 +7,8 @@ use ir_core::{
 };
 
 use super::export::Exporter;
-use super::import::Importer;
-use crate::ir::{For, ForKind, IntImm, PrimExpr, Var, VarNode};
+use super::import::{Importer, sequence};
+use crate::ir::{For, ForKind, IntImm, PrimExpr, SeqStmt, Var, VarNode};
 use crate::prim::{Add, BinaryOp};
 use crate::s_tir::{IterType, IterVar};
 
@@ -65,7 +65,7 @@ impl Importer<'_> {
         let (var, begin): (Var, PrimExpr) =
             (self.typed(node, "loop_var")?, self.typed(node, "min")?);
         let end: PrimExpr = end(&begin, self.typed(node, "extent")?);
-        let body: Value = self.body(node, "body")?;
+        let body: Ref<SeqStmt> = sequence(self.typed(node, "body")?);
         let mut annotations: Map<Str, Value> = self.typed(node, "annotations")?;
         let kind: i64 = match node.inline("kind", &FieldType::Int)? {
             ValueRef::Int(kind @ 0..=THREAD_KIND) => kind,
