@@ -1,6 +1,8 @@
 //! The pass `convert-ssa`.
 
-use ir_core::{Pass, PassContext, Renaming, Result, Value, register};
+use ir_core::{Pass, PassContext, Result, Value, register};
+
+use crate::rewriting::rename_repeated;
 
 /// `convert-ssa`: gives each definition of a variable but the first a fresh variable. The uses in
 /// its scope follow.
@@ -15,7 +17,6 @@ impl Pass for ConvertSsa {
     }
 
     fn run(&self, root: &mut Value, context: &PassContext) -> Result<bool> {
-        let renaming: Renaming = Renaming::repeated().with_max_nodes(context.max_nodes);
-        Ok(renaming.apply(root)?.changed().map(|renamed| *root = renamed).is_some())
+        rename_repeated(root, context)
     }
 }

@@ -2,12 +2,24 @@
 #![forbid(unsafe_code)]
 
 mod convert_ssa;
+mod cse;
+mod flatten_tensor;
 pub mod interpret;
+mod lower_blocks;
 mod manager;
-mod well_formed;
+mod remove_no_op;
+mod rewriting;
 mod simplify;
+mod tensors;
+mod unroll_loop;
+mod well_formed;
 
 pub use convert_ssa::ConvertSsa;
+pub use cse::Cse;
+pub use flatten_tensor::FlattenTensor;
+pub use lower_blocks::LowerBlocks;
 pub use manager::{PassManager, PassObserver, PassRun, check_size, count_occurrences};
-pub use well_formed::{WellFormedness, check_well_formed};
+pub use remove_no_op::RemoveNoOp;
 pub use simplify::{Simplify, SimplifyIndices};
+pub use unroll_loop::UnrollLoop;
+pub use well_formed::{WellFormedness, check_well_formed};

@@ -1,10 +1,9 @@
 //! Tests against the conformance corpus: `cargo test -p ir-tests --test corpus`.
 
-mod run;
-mod tvm27;
-mod well_formed;
 mod equality;
 mod files;
+mod passes;
+mod run;
 mod simplify;
 mod text;
 mod traversal;

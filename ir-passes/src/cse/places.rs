@@ -1,0 +1,72 @@
+//! The places before which a binding can go.
+
+/// A statement of a sequence, or an expression that can be wrapped in a `Let`. Places are numbered
+/// in pre-order, so a binding at one holds from its number up to the end of its scope.
+pub(super) type Place = u32;
+
+/// Expressions are shared only between the places of one zone. A zone is named after its first place.
+pub(super) type Zone = Place;
+
+struct Entry {
+    /// The place that holds this one; itself if there is none.
+    parent: Place,
+    /// An ancestor that is further up, to search them in logarithmic time.
+    jump: Place,
+    depth: u32,
+    /// The first place of its scope, whose `end` counts.
+    first: Place,
+    end: Place,
+    zone: Zone,
+}
+
+#[derive(Default)]
+pub(super) struct Places(Vec<Entry>);
+
+impl Places {
+    fn at(&self, place: Place) -> &Entry {
+        &self.0[place as usize]
+    }
+
+    /// Adds the next place, in the scope that starts at `first`.
+    pub(super) fn add(&mut self, parent: Option<Place>, first: Place, zone: Zone) {
+        let place: Place = self.0.len() as Place;
+        let (depth, jump): (u32, Place) = parent.map_or((0, place), |parent| {
+            let near: &Entry = self.at(parent);
+            let far: &Entry = self.at(near.jump);
+            let is_even: bool = near.depth - far.depth == far.depth - self.at(far.jump).depth;
+            (near.depth + 1, if is_even { far.jump } else { parent })
+        });
+        self.0.push(Entry {
+            parent: parent.unwrap_or(place),
+            jump,
+            depth,
+            first,
+            end: place,
+            zone,
+        });
+    }
+
+    /// Ends the scope that starts at `first`, if it has any place.
+    pub(super) fn close(&mut self, first: Place) {
+        let end: Place = self.0.len() as Place;
+        self.0.get_mut(first as usize).into_iter().for_each(|entry| entry.end = end);
+    }
+
+    pub(super) fn zone(&self, place: Place) -> Zone {
+        self.at(place).zone
+    }
+
+    /// Whether a binding at `binding` holds at `place`.
+    pub(super) fn reaches(&self, binding: Place, place: Place) -> bool {
+        (binding..self.at(self.at(binding).first).end).contains(&place)
+    }
+
+    /// The innermost place around `first` that reaches the later place `last`.
+    pub(super) fn common(&self, mut first: Place, last: Place) -> Place {
+        while !self.reaches(first, last) && self.at(first).parent != first {
+            let Entry { parent, jump, .. }: Entry = *self.at(first);
+            first = if self.reaches(jump, last) { parent } else { jump };
+        }
+        first
+    }
+}

@@ -1,0 +1,197 @@
+//! The pass `remove-no-op`.
+
+use ir_core::{
+    Edit, Mutate, Pass, PassContext, Ref, Result, Value, ir_mutator, register, structural_equal,
+};
+use ir_dialects::ir::{
+    Bind, Evaluate, For, If, PrimExpr, RegionStmt, SeqStmt, Stmt, TensorLoad, TensorStore, Var,
+    While,
+};
+use ir_dialects::prim::{eq, le, ne};
+use ir_dialects::tirx::{Function, StmtExprMutatorWithConstraintContext, WithConstraints};
+use rustc_hash::FxHashSet;
+
+use crate::rewriting::{is_droppable, mutate_splicing, spliced};
+
+/// `remove-no-op`: drops the statements that do nothing under the facts at their place.
+///
+/// These are evaluations without an effect, loops, thread launches and branches that are empty or
+/// never run, and stores of a location's own value. Definitions stay, even if they are unused.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct RemoveNoOp;
+
+register!(name "remove-no-op" as dyn Pass = &RemoveNoOp);
+
+impl Pass for RemoveNoOp {
+    fn summary(&self) -> &str {
+        "Drops statements that do nothing or never run"
+    }
+
+    fn run(&self, root: &mut Value, _: &PassContext) -> Result<bool> {
+        mutate_splicing(&mut Remover::default(), root)
+    }
+
+    fn is_per_function(&self) -> bool {
+        true
+    }
+}
+
+#[derive(Default)]
+struct Remover {
+    /// The variables of the current function so far.
+    defined: FxHashSet<Var>,
+    /// How many definitions repeated an earlier one.
+    repeats: usize,
+}
+
+type Cx<'a, 'e> = Mutate<'a, 'e, Remover>;
+
+// Not the layer of `s_tir`: the domain of a block's iterator is only a claim.
+#[ir_mutator(extends = StmtExprMutatorWithConstraintContext)]
+impl Remover {
+    fn function(&mut self, node: &mut Edit<Function>, cx: &mut Mutate<Self>) -> Result<()> {
+        self.defined.extend(node.params.iter().cloned());
+        cx.descend(self, node)
+    }
+
+    fn bind(&mut self, node: &mut Edit<Bind>, cx: &mut Mutate<Self>) -> Result<()> {
+        self.repeats += usize::from(!self.defined.insert(node.var.clone()));
+        cx.descend(self, node)
+    }
+
+    fn evaluate(
+        &mut self,
+        node: &mut Edit<Evaluate>,
+        cx: &mut Mutate<Self>,
+    ) -> Result<Option<Stmt>> {
+        cx.descend(self, node)?;
+        Ok(is_droppable(&node.value).then(nothing))
+    }
+
+    fn store(
+        &mut self,
+        node: &mut Edit<TensorStore>,
+        cx: &mut Mutate<Self>,
+    ) -> Result<Option<Stmt>> {
+        cx.descend(self, node)?;
+        Ok(stores_own_value(node, cx).then(nothing))
+    }
+
+    fn for_loop(&mut self, node: &mut Edit<For>, cx: &mut Mutate<Self>) -> Result<Option<Stmt>> {
+        self.defined.insert(node.var.clone());
+        let may_go: bool =
+            [&node.begin, &node.end, &node.step].iter().all(|bound| is_droppable(bound));
+        if may_go && proves(&le(&node.end, &node.begin), cx) {
+            return Ok(Some(nothing()));
+        }
+        cx.descend(self, node)?;
+        Ok((may_go && node.body.seq.is_empty()).then(nothing))
+    }
+
+    // An empty `While` stays: it may be waiting for another thread.
+    fn while_loop(
+        &mut self,
+        node: &mut Edit<While>,
+        cx: &mut Mutate<Self>,
+    ) -> Result<Option<Stmt>> {
+        if is_droppable(&node.condition) && proves(&negation(&node.condition), cx) {
+            return Ok(Some(nothing()));
+        }
+        cx.descend(self, node).map(|()| None)
+    }
+
+    fn region(
+        &mut self,
+        node: &mut Edit<RegionStmt>,
+        cx: &mut Mutate<Self>,
+    ) -> Result<Option<Stmt>> {
+        self.defined.extend(node.body_params.iter().cloned());
+        cx.descend(self, node)?;
+        let [_, extent] = &*node.args else { return Ok(None) };
+        let may_go: bool = node.op.name == *"tirx.launch_thread"
+            && node.result_vars.is_empty()
+            && node.args.iter().all(is_droppable);
+        let mut has_no_threads =
+            || extent.cast_ref::<PrimExpr>().is_some_and(|extent| proves(&le(extent, 0), cx));
+        Ok((may_go && (node.body.seq.is_empty() || has_no_threads())).then(nothing))
+    }
+
+    fn branch(&mut self, node: &mut Edit<If>, cx: &mut Mutate<Self>) -> Result<Option<Stmt>> {
+        let may_go: bool = is_droppable(&node.condition);
+        if may_go && let Some(holds) = decide(&node.condition, cx) {
+            return self.chosen_arm(node, holds, cx).map(Some);
+        }
+        cx.descend(self, node)?;
+        Ok(drop_empty_arms(node, may_go))
+    }
+}
+
+impl Remover {
+    #[inline(never)]
+    fn chosen_arm(&mut self, node: &If, holds: bool, cx: &mut Cx<'_, '_>) -> Result<Stmt> {
+        let arm: Option<&Ref<SeqStmt>> =
+            if holds { Some(&node.then_case) } else { node.else_case.as_ref() };
+        let Some(arm) = arm else { return Ok(nothing()) };
+        let (repeats, mut statements): (usize, Vec<Stmt>) = (self.repeats, Vec::new());
+        cx.constraint_scope(|cx| {
+            arm.seq.iter().try_for_each(|old| -> Result<()> {
+                statements.push(cx.mutate(self, old)?.or_original(old));
+                cx.constraints().go_past(old);
+                Ok(())
+            })
+        })?;
+        let repeats_in_arm: bool = std::mem::replace(&mut self.repeats, repeats) > repeats;
+        if repeats_in_arm {
+            // Without a scope of its own, the arm's definition would hide the earlier one for good.
+            return Ok(If::new(true.into(), SeqStmt::of(statements), None)?.upcast());
+        }
+        Ok(spliced(statements))
+    }
+}
+
+fn nothing() -> Stmt {
+    spliced(Vec::new())
+}
+
+#[inline(never)]
+fn drop_empty_arms(node: &mut Edit<'_, If>, may_go: bool) -> Option<Stmt> {
+    let otherwise: Option<Ref<SeqStmt>> = node.else_case.clone().filter(|arm| !arm.seq.is_empty());
+    match (node.then_case.seq.is_empty(), otherwise) {
+        (true, None) if may_go => return Some(nothing()),
+        (true, Some(arm)) if node.condition.dtype().is_scalar() => {
+            node.set(If::CONDITION, negation(&node.condition));
+            node.set(If::THEN_CASE, arm);
+            node.set(If::ELSE_CASE, None);
+        }
+        (_, otherwise) => node.set(If::ELSE_CASE, otherwise),
+    }
+    None
+}
+
+fn negation(condition: &PrimExpr) -> PrimExpr {
+    if condition.dtype().is_bool() { !condition } else { eq(condition, 0) }
+}
+
+#[inline(never)]
+fn proves(claim: &PrimExpr, cx: &mut Cx<'_, '_>) -> bool {
+    claim.as_int().map_or_else(|| cx.analyzer().can_prove(claim), |value| value != 0)
+}
+
+fn decide(condition: &PrimExpr, cx: &mut Cx<'_, '_>) -> Option<bool> {
+    let test: PrimExpr =
+        if condition.dtype().is_bool() { condition.clone() } else { ne(condition, 0) };
+    if proves(&test, cx) { Some(true) } else { proves(&negation(condition), cx).then_some(false) }
+}
+
+#[inline(never)]
+fn stores_own_value(store: &TensorStore, cx: &mut Cx<'_, '_>) -> bool {
+    let Some(load) = store.value.downcast_ref::<TensorLoad>() else { return false };
+    let mut is_same = |(a, b): (&PrimExpr, &PrimExpr)| {
+        let are_comparable: bool = is_droppable(a) && is_droppable(b) && a.dtype() == b.dtype();
+        are_comparable && (structural_equal(a, b) || cx.analyzer().can_prove_equal(a, b))
+    };
+    load.source.same_as(&store.dest)
+        && is_droppable(&store.dest)
+        && load.indices.len() == store.indices.len()
+        && load.indices.iter().zip(&store.indices).all(&mut is_same)
+}

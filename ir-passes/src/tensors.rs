@@ -1,0 +1,88 @@
+//! Arithmetic on indices, and the statements that make tensors.
+
+use ir_core::{Array, DType, Ref, Result, Value};
+use ir_dialects::ir::{
+    Bind, Call, DictAttrs, Expr, MemoryScope, Op, PrimExpr, PrimType, PtrType, Stmt, Tensor, Type,
+    Var,
+};
+use ir_dialects::prim::{Ramp, cast};
+use ir_dialects::sym::Analyzer;
+use ir_dialects::tirx::{Iter, TileLayout};
+
+pub(crate) const ALLOCATE: &str = "tirx.alloc_tensor";
+pub(crate) const DECLARE: &str = "tirx.decl_tensor";
+pub(crate) const DATA: &str = "tirx.tensor_data_ptr";
+
+/// Whether `tensor` has no layout, or one that only restates row-major order.
+pub(crate) fn has_plain_layout(tensor: &dyn Tensor) -> bool {
+    let is_plain = |layout: &Value| {
+        let Some(tile) = layout.downcast_ref::<TileLayout>() else { return false };
+        let mut distance: PrimExpr = 1.into();
+        let is_dense = |digit: &Ref<Iter>| {
+            let agrees: bool = match (digit.stride.as_int(), distance.as_int()) {
+                _ if digit.extent.as_int() == Some(1) => true,
+                (Some(stride), Some(distance)) => stride == distance,
+                _ => Analyzer::new().can_prove_equal(&digit.stride, &distance),
+            };
+            distance = &distance * &digit.extent;
+            agrees && digit.axis.name == *"m"
+        };
+        tile.replica.is_empty()
+            && tile.offset.iter().all(|(_, offset)| offset.as_int() == Some(0))
+            && tile.shard.iter().rev().all(is_dense)
+    };
+    tensor.layout().is_none_or(is_plain)
+}
+
+/// Whether these can be the indices of an access to a tensor of this rank.
+pub(crate) fn are_indices(indices: &[PrimExpr], rank: usize) -> bool {
+    let is_index = |index: &PrimExpr| index.dtype().is_integer() || index.dtype().is_bool();
+    indices.len() == rank
+        && indices.iter().all(is_index)
+        && indices.iter().rev().skip(1).all(|index| index.dtype().is_scalar())
+}
+
+/// A signed type in which to work out positions in a tensor of this shape from `operands`.
+pub(crate) fn position_dtype(shape: &[PrimExpr], operands: &[PrimExpr]) -> DType {
+    let extents = shape.iter().filter_map(PrimExpr::as_int);
+    let is_large: bool = extents.fold(1, i64::saturating_mul) > i32::MAX.into();
+    let is_wide =
+        |value: &PrimExpr| value.dtype().bits() > 32 || value.dtype().element() == DType::UINT32;
+    if is_large || shape.iter().chain(operands).any(is_wide) { DType::INT64 } else { DType::INT32 }
+}
+
+/// `base + index` in `dtype`. A ramp stays a ramp, so that the access stays contiguous.
+pub(crate) fn shifted(base: &PrimExpr, index: &PrimExpr, dtype: DType) -> Result<PrimExpr> {
+    let base: PrimExpr = cast(dtype, base)?;
+    // An unsigned ramp may wrap, which it would not do in another type.
+    if let Some(ramp) = index.downcast_ref::<Ramp>().filter(|ramp| ramp.base.dtype().is_int()) {
+        let (first, stride): (PrimExpr, PrimExpr) =
+            (cast(dtype, &ramp.base)?, cast(dtype, &ramp.stride)?);
+        if let Ok(ramp) = Ramp::new(&base + first, stride, ramp.lanes.clone()) {
+            return Ok(ramp.into());
+        }
+    }
+    Ok(base + cast(dtype.with_lanes_of(index.dtype()), index)?)
+}
+
+/// Binds `tensor` to new storage.
+pub(crate) fn allocation(tensor: &Var, placement: Array<Expr>) -> Result<Stmt> {
+    let call: Ref<Call> = maker(ALLOCATE, tensor, placement)?;
+    let call: Ref<Call> = call.with(Call::ATTRS, Some(DictAttrs::empty().upcast()));
+    Ok(Bind::new(tensor.clone(), call.upcast())?.upcast())
+}
+
+/// Binds `view` to the storage of `source`.
+pub(crate) fn declaration(view: &Var, source: &Expr) -> Result<Stmt> {
+    let (element, scope): (DType, &str) =
+        source.tensor().map_or((DType::VOID, "global"), |ty| (ty.dtype(), ty.scope()));
+    let scope: Ref<MemoryScope> = MemoryScope::new(scope.into());
+    let pointer: Type = PtrType::new(PrimType::of(element)).with(PtrType::SCOPE, scope).upcast();
+    let data: Ref<Call> = Call::new(pointer, Op::named(DATA).upcast(), [source.clone()].into())?;
+    Ok(Bind::new(view.clone(), maker(DECLARE, view, [data.upcast()].into())?.upcast())?.upcast())
+}
+
+fn maker(op: &str, tensor: &Var, arguments: Array<Expr>) -> Result<Ref<Call>> {
+    let call: Ref<Call> = Call::new(tensor.ty.clone(), Op::named(op).upcast(), arguments)?;
+    Ok(call.with(Call::TY_ARGS, [tensor.ty.clone()].into()))
+}
