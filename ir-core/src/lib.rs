@@ -46,8 +46,8 @@ mod scopes;
 mod stack;
 mod summary;
 mod templates;
-pub mod text;
 pub mod testing;
+pub mod text;
 mod traverse;
 mod value;
 

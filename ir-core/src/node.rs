@@ -4,7 +4,7 @@ use std::any::TypeId;
 
 use crate::compare::{Equality, Hasher, Unequal};
 use crate::dispatch::{RewriteEngine, VisitEngine};
-use crate::object::{Class, Extends, NodeType, Subtype};
+use crate::object::{Class, Extends, NodeType, Pointer, Subtype};
 use crate::reflect::{Arguments, FieldMeta, Inheritance, Rejected, builtin};
 use crate::summary::Summary;
 use crate::{Descent, Edit, Field, FieldOf, Ref, Result, Rewrite, Value, VisitResult};
@@ -201,7 +201,8 @@ pub(crate) fn is_root<T: 'static>() -> bool {
     TypeId::of::<T>() == TypeId::of::<Object>()
 }
 
-/// An open node type or its handle: what `parent =` accepts.
+/// What `parent =` may name: a node type or its handle. Final types and views are here too, so that
+/// naming one is a single error, from an assertion of `OPEN`.
 ///
 /// Naming the child makes the bound local to its crate, which lets coherence resolve it.
 #[doc(hidden)]
@@ -211,6 +212,7 @@ pub(crate) fn is_root<T: 'static>() -> bool {
 )]
 pub trait Parent<Child> {
     type Node: Node;
+    const OPEN: bool = Self::Node::OPEN;
 }
 
 impl<Child> Parent<Child> for Object {
@@ -231,18 +233,24 @@ pub trait Concrete {
     type Node: Node;
 }
 
+#[diagnostic::do_not_recommend]
 impl<T: Node + Concrete> Concrete for Ref<T> {
     type Node = T;
 }
 
-/// What an entry hook takes.
+/// What a visitor's hook takes.
 #[diagnostic::on_unimplemented(
-    message = "an entry hook sees every value, so it takes `&Value` or `&mut Edit<Object>`"
+    message = "a visitor's hook cannot take `{Self}`",
+    note = "it takes `&Ref<T>` for a node type `T`; views, strings and arrays have no type of their \
+            own to dispatch on, but `walk` and `visit` can match them"
 )]
-pub trait EveryValue {}
+pub trait ConcreteHandle: Pointer {
+    type Node: Node;
+}
 
-impl EveryValue for Object {}
-impl EveryValue for Value {}
+impl<T: Node + Concrete> ConcreteHandle for Ref<T> {
+    type Node = T;
+}
 
 /// An open type whose fields all have defaults.
 #[doc(hidden)]

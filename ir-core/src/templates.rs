@@ -110,6 +110,12 @@ macro_rules! __view_traits {
             }
         }
 
+        #[diagnostic::do_not_recommend]
+        impl<__C> $crate::__private::Parent<__C> for $view {
+            type Node = $crate::Object;
+            const OPEN: bool = false;
+        }
+
         impl ::core::ops::Deref for $view {
             type Target = $inner;
             #[inline(always)]

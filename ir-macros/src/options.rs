@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use proc_macro2::TokenStream;
+use proc_macro2::{TokenStream, TokenTree};
 use quote::ToTokens;
 use syn::ext::IdentExt;
 use syn::parse::{Parse, ParseStream, Parser};
@@ -57,44 +57,58 @@ impl Keys {
         }
     }
 
-    /// Parses `tokens`. `read_value` is called for each key that is not among the `flags`.
+    /// Parses `tokens`. `read_value` is called for each key that is not among the `flags`. After a
+    /// mistake the later options are still taken in, so that their effects raise no more errors.
     pub(crate) fn parse(
         &mut self,
         tokens: TokenStream,
-        (flags, valued): (&[&str], &[&str]),
+        known: (&[&str], &[&str]),
         mut read_value: impl FnMut(&Ident, ParseStream<'_>) -> Result<()>,
     ) -> Result<()> {
+        let mut first_error: Option<Error> = None;
         let options = |input: ParseStream<'_>| {
             while !input.is_empty() {
-                let key: Ident = input
-                    .call(Ident::parse_any)
-                    .map_err(|error| Error::new(error.span(), "expected the name of an option"))?;
-                if self.0.contains(&key) {
-                    return Err(Error::new(key.span(), format_args!("`{key}` is given twice")));
-                }
-                if valued.iter().any(|name| key == name) {
-                    read_value(&key, input)?;
-                } else if !flags.iter().any(|name| key == name) {
-                    let mut known: Vec<&str> = [flags, valued].concat();
-                    known.sort_unstable();
-                    return Err(Error::new(
-                        key.span(),
-                        format_args!(
-                            "unknown option `{key}`; expected one of: {}",
-                            known.join(", ")
-                        ),
-                    ));
-                } else if input.peek(Token![=]) {
-                    return Err(Error::new(key.span(), format_args!("`{key}` takes no value")));
-                }
-                self.0.push(key);
-                if !input.is_empty() {
-                    input.parse::<Token![,]>()?;
+                if let Err(error) = self.option(input, known, &mut read_value) {
+                    first_error.get_or_insert(error);
+                    while !input.is_empty() && input.parse::<Option<Token![,]>>()?.is_none() {
+                        input.parse::<TokenTree>()?;
+                    }
                 }
             }
             Ok(())
         };
-        options.parse2(tokens)
+        let parsed: Result<()> = options.parse2(tokens);
+        first_error.map_or(parsed, Err)
+    }
+
+    fn option(
+        &mut self,
+        input: ParseStream<'_>,
+        (flags, valued): (&[&str], &[&str]),
+        read_value: &mut impl FnMut(&Ident, ParseStream<'_>) -> Result<()>,
+    ) -> Result<()> {
+        let key: Ident = input
+            .call(Ident::parse_any)
+            .map_err(|error| Error::new(error.span(), "expected the name of an option"))?;
+        if self.0.contains(&key) {
+            return Err(Error::new(key.span(), format_args!("`{key}` is given twice")));
+        }
+        if valued.iter().any(|name| key == name) {
+            read_value(&key, input)?;
+        } else if !flags.iter().any(|name| key == name) {
+            let mut known: Vec<&str> = [flags, valued].concat();
+            known.sort_unstable();
+            let message: String =
+                format!("unknown option `{key}`; expected one of: {}", known.join(", "));
+            return Err(Error::new(key.span(), message));
+        } else if input.peek(Token![=]) {
+            return Err(Error::new(key.span(), format_args!("`{key}` takes no value")));
+        }
+        self.0.push(key);
+        if !input.is_empty() {
+            input.parse::<Token![,]>()?;
+        }
+        Ok(())
     }
 }
 

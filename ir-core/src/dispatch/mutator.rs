@@ -10,7 +10,7 @@ use super::{
     Context, Edit, Includes, Layered, Outcome, RewriteEngine, RewriteFn, Rewriting, Table,
     TableBuilder, Target, cached, lend_host, with_host,
 };
-use crate::node::{Concrete, EveryValue};
+use crate::node::Concrete;
 use crate::object::Slot;
 use crate::{Extends, Field, FieldOf, Node, NodeType, Object, Region, Result, Value};
 
@@ -216,7 +216,7 @@ impl<M: Mutator> TableBuilder<Rewriting, M> {
         self.set(NodeType::of::<T::Node>(), hook_entry::<M, T::Node>, false);
     }
 
-    pub fn entry<T: EveryValue>(&mut self)
+    pub fn entry(&mut self)
     where
         M: MutateHook<Object>,
     {
@@ -238,7 +238,7 @@ impl<L: MutatorLayer> TableBuilder<Rewriting, Layered<L>> {
         self.set(NodeType::of::<T::Node>(), layer_entry::<L, T::Node>, passive);
     }
 
-    pub fn layer_hook_when<T: EveryValue>(&mut self, passive: bool, test: fn(&NodeType) -> bool)
+    pub fn layer_hook_when(&mut self, passive: bool, test: fn(&NodeType) -> bool)
     where
         L: MutateLayerHook<Object>,
     {

@@ -9,9 +9,11 @@ use super::{
     Context, Includes, Layered, Table, TableBuilder, VisitEngine, VisitFn, Visiting, cached,
     lend_host, with_host,
 };
-use crate::node::{Concrete, EveryValue};
+use crate::node::ConcreteHandle;
+use crate::object::Pointer;
+use crate::reflect::wrong_entry;
 use crate::{
-    Extends, Field, FieldOf, Node, NodeType, Object, Ref, Region, Result, Stop, Value, VisitResult,
+    Extends, Field, FieldOf, Node, NodeType, Ref, Region, Result, Stop, Value, VisitResult,
 };
 
 /// A type with visit hooks. Implement it with [`#[ir_visitor]`](crate::ir_visitor).
@@ -205,39 +207,44 @@ pub trait VisitLayerHook<H>: VisitorLayer {
     fn __call(node: &H, cx: &mut Descent<'_, '_>) -> VisitResult;
 }
 
-fn hook_entry<V: VisitHook<Ref<T>>, T: Node>(
+#[inline(always)]
+fn expect<H: Pointer>(value: &Value) -> &H {
+    H::checked_ref(value).unwrap_or_else(|| wrong_entry())
+}
+
+fn hook_entry<V: VisitHook<H>, H: Pointer>(
     engine: &mut VisitEngine<'_>,
     value: &Value,
 ) -> VisitResult {
     with_host(engine, |visitor: &mut V, engine| {
-        visitor.__call(value.expect_node(), &mut Visit { engine, visitor: PhantomData })
+        visitor.__call(expect(value), &mut Visit { engine, visitor: PhantomData })
     })
     .map_err(|stop| Stop(stop.0.leaving_hook(value)))
 }
 
-fn layer_entry<L: VisitLayerHook<Ref<T>>, T: Node>(
+fn layer_entry<L: VisitLayerHook<H>, H: Pointer>(
     engine: &mut VisitEngine<'_>,
     value: &Value,
 ) -> VisitResult {
     let parent: VisitFn =
         |engine, value| L::Parent::table().hooks[value.type_index()](engine, value);
-    L::__call(value.expect_node(), &mut Descent::new(engine, parent))
+    L::__call(expect(value), &mut Descent::new(engine, parent))
         .map_err(|stop| Stop(stop.0.leaving_hook(value)))
 }
 
 impl<V: Visitor> TableBuilder<Visiting, V> {
-    pub fn hook<H: Concrete>(&mut self)
+    pub fn hook<H: ConcreteHandle>(&mut self)
     where
-        V: VisitHook<Ref<H::Node>>,
+        V: VisitHook<H>,
     {
-        self.set(NodeType::of::<H::Node>(), hook_entry::<V, H::Node>, false);
+        self.set(NodeType::of::<H::Node>(), hook_entry::<V, H>, false);
     }
 
-    pub fn entry<H: EveryValue>(&mut self)
+    pub fn entry(&mut self)
     where
         V: VisitHook<Value>,
     {
-        self.entry = Some(hook_entry::<V, Object>);
+        self.entry = Some(hook_entry::<V, Value>);
     }
 }
 
@@ -248,17 +255,17 @@ impl<L: VisitorLayer> TableBuilder<Visiting, Layered<L>> {
         table.finish()
     }
 
-    pub fn layer_hook<H: Concrete>(&mut self, passive: bool)
+    pub fn layer_hook<H: ConcreteHandle>(&mut self, passive: bool)
     where
-        L: VisitLayerHook<Ref<H::Node>>,
+        L: VisitLayerHook<H>,
     {
-        self.set(NodeType::of::<H::Node>(), layer_entry::<L, H::Node>, passive);
+        self.set(NodeType::of::<H::Node>(), layer_entry::<L, H>, passive);
     }
 
-    pub fn layer_hook_when<H: EveryValue>(&mut self, passive: bool, test: fn(&NodeType) -> bool)
+    pub fn layer_hook_when(&mut self, passive: bool, test: fn(&NodeType) -> bool)
     where
         L: VisitLayerHook<Value>,
     {
-        self.set_where(test, layer_entry::<L, Object>, passive);
+        self.set_where(test, layer_entry::<L, Value>, passive);
     }
 }

@@ -2,6 +2,7 @@
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
+use syn::spanned::Spanned;
 
 use super::{Hook, Hooks, Kind};
 
@@ -21,11 +22,13 @@ pub(super) fn impls(hooks: &Hooks) -> TokenStream {
         |Hook { subject, conditions, is_entry, is_passive, when, .. }| {
             let registration: TokenStream = match (hooks.is_layer, is_entry) {
                 (true, _) if when.is_some() => {
-                    quote!(#table.layer_hook_when::<#subject>(#is_passive, #when);)
+                    quote!(#table.layer_hook_when(#is_passive, #when);)
                 }
-                (true, _) => quote!(#table.layer_hook::<#subject>(#is_passive);),
-                (false, true) => quote!(#table.entry::<#subject>();),
-                (false, false) => quote!(#table.hook::<#subject>();),
+                (true, _) => {
+                    quote_spanned!(subject.span()=> #table.layer_hook::<#subject>(#is_passive);)
+                }
+                (false, true) => quote!(#table.entry();),
+                (false, false) => quote_spanned!(subject.span()=> #table.hook::<#subject>();),
             };
             quote!(#(#conditions)* #registration)
         },
@@ -75,8 +78,13 @@ fn call(hooks: &Hooks, hook: &Hook) -> TokenStream {
     let (core, owner, Hook { name, subject, conditions, .. }) =
         (&hooks.core, &hooks.item.self_ty, hook);
     let (generics, _, bounds) = hooks.item.generics.split_for_impl();
-    let node: Ident = Ident::new("node", Span::mixed_site());
-    // A wrong context or result type is reported where the user wrote it.
+    let subject: TokenStream = match (hook.is_entry || hook.when.is_some(), hooks.kind) {
+        (true, Kind::Visitor) => quote!(#core::Value),
+        (true, Kind::Mutator) => quote!(#core::Object),
+        (false, _) => quote!(#subject),
+    };
+    // A wrong node, context or result type is reported where the user wrote it.
+    let node: Ident = Ident::new("__node", hook.subject.span());
     let cx: Ident = Ident::new("__cx", hook.context_span);
     let result: Ident = Ident::new("__result", hook.output_span);
     let (role, signature): (TokenStream, TokenStream) = match (hooks.kind, hooks.is_layer) {

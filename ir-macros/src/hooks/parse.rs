@@ -1,11 +1,11 @@
 //! Reads the options and the hooks' signatures. Bodies pass through untouched.
 
-use proc_macro2::TokenStream;
+use proc_macro2::{Span, TokenStream};
 use quote::ToTokens;
 use syn::spanned::Spanned;
 use syn::{
     Error, Expr, FnArg, GenericArgument, ImplItem, ImplItemFn, ItemImpl, PathArguments,
-    ReceiverKind, Result, Signature, Type,
+    ReceiverKind, Result, ReturnType, Signature, Type,
 };
 
 use super::{Hook, Hooks, Kind};
@@ -160,8 +160,10 @@ fn hook(kind: Kind, is_layer: bool, function: &mut ImplItemFn) -> Result<Hook> {
     if !matches!(ungrouped(context), Type::Reference(reference) if reference.mutability.is_some()) {
         return Err(wrong(context, "a hook takes its context by `&mut`"));
     }
-    let syn::ReturnType::Type(_, output) = &signature.output else {
-        return Err(wrong(&signature.ident, "a hook returns a result"));
+    let output_span: Span = match &signature.output {
+        ReturnType::Type(_, output) => output.span(),
+        ReturnType::Default if kind == Kind::Mutator && !is_layer => signature.ident.span(),
+        ReturnType::Default => return Err(wrong(&signature.ident, "a hook returns a result")),
     };
     Ok(Hook {
         name: signature.ident.clone(),
@@ -176,7 +178,7 @@ fn hook(kind: Kind, is_layer: bool, function: &mut ImplItemFn) -> Result<Hook> {
         is_passive: keys.has("passive"),
         when,
         context_span: context.span(),
-        output_span: output.span(),
+        output_span,
     })
 }
 

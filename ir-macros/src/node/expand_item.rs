@@ -23,6 +23,11 @@ pub(super) fn item(node: &Node) -> TokenStream {
             #vis const #constant: #core::FieldOf<Self, #ty> = #core::FieldOf::new(#meta, |#this| &#this.#name, |#this| &mut #this.#name);
         }
     });
+    let defaults = node.fields.iter().filter_map(|field| {
+        let (function, ty, value) =
+            (field.default_function(), &field.syntax.ty, field.default_value()?);
+        Some(quote!(#[inline(always)] fn #function() -> #ty { #value }))
+    });
     let constructor: TokenStream = constructor(node);
     quote! {
         #(#attrs)*
@@ -38,6 +43,7 @@ pub(super) fn item(node: &Node) -> TokenStream {
         #[allow(dead_code, clippy::too_many_arguments, clippy::new_ret_no_self, clippy::new_without_default)]
         impl #ident {
             #(#constants)*
+            #(#defaults)*
             #constructor
         }
     }
@@ -52,7 +58,7 @@ pub(super) fn literal(node: &Node) -> TokenStream {
     };
     let fields = node.fields.iter().map(|field| {
         let name = &field.ident;
-        field.default_value().map_or_else(|| quote!(#name), |value| quote!(#name: #value))
+        node.default_of(field).map_or_else(|| quote!(#name), |value| quote!(#name: #value))
     });
     quote!(Self { #base: #inherited, #(#fields,)* })
 }

@@ -78,33 +78,42 @@ fn equality(node: &Node) -> (TokenStream, Option<TokenStream>) {
 
 fn roles(node: &Node) -> TokenStream {
     let (private, ident) = (node.private(), &node.item.ident);
-    let parent = node
-        .is_open()
-        .then(|| quote!(impl<__C> #private::Parent<__C> for #ident { type Node = Self; }));
+    let parent: TokenStream = quote!(#[diagnostic::do_not_recommend] impl<__C> #private::Parent<__C> for #ident { type Node = Self; });
+    let parent_is_open = node.parent.as_ref().map(|parent| {
+        let message: &str = "a parent is a node type that is declared with `open` or `base`";
+        quote_spanned!(parent.span()=> const _: () = ::core::assert!(<#parent as #private::Parent<()>>::OPEN, #message);)
+    });
     let concrete = (!node.keys.has("base"))
-        .then(|| quote!(impl #private::Concrete for #ident { type Node = Self; }));
+        .then(|| quote!(#[diagnostic::do_not_recommend] impl #private::Concrete for #ident { type Node = Self; }));
     let all_default: bool =
         !node.takes_base && node.fields.iter().all(|field| field.default_value().is_some());
-    let defaults = (node.is_open() && all_default).then(|| {
-        let literal: TokenStream = super::expand_item::literal(node);
-        quote!(impl #private::Defaults for #ident { #[inline] fn defaults() -> Self { #literal } })
+    let defaults: Option<TokenStream> = match node.is_open() {
+        true => all_default.then(|| super::expand_item::literal(node)),
+        // Only so that a subtype of a final type gets the one error above.
+        false => Some(quote!(::core::unreachable!())),
+    };
+    let defaults = defaults.map(|body| {
+        quote!(#[diagnostic::do_not_recommend] impl #private::Defaults for #ident { #[inline] fn defaults() -> Self { #body } })
     });
-    quote!(#parent #concrete #defaults)
+    quote!(#parent #parent_is_open #concrete #defaults)
 }
 
 fn field_functions(node: &Node) -> TokenStream {
     let (core, private, base) = (&node.core, node.private(), base_field());
     let [arguments, other, sink] = ["arguments", "other", "sink"].map(local);
+    // With a field's span, `self` would not resolve if the field's name came through a macro.
+    let this: TokenStream = quote!(self);
     let built = node.fields.iter().map(|field| {
         let (name, ty) = (&field.ident, &field.syntax.ty);
-        let skipped: Option<TokenStream> = field.default_value().filter(|_| field.keys.has("skip"));
+        let skipped: Option<TokenStream> =
+            node.default_of(field).filter(|_| field.keys.has("skip"));
         let value: TokenStream = skipped.unwrap_or_else(|| quote!(#arguments.take::<#ty>()?));
         quote!(#name: #value)
     });
     let offer = |name: &Ident| {
         let (meta, ty) = (meta_of(node, name), type_of(node, name));
         let (left, right) = (
-            quote_spanned!(name.span()=> &(*self).#name),
+            quote_spanned!(name.span()=> &(*#this).#name),
             quote_spanned!(name.span()=> &(*#other).#name),
         );
         quote!(#sink.field::<#ty>(#meta, #left, #right)?;)
@@ -112,24 +121,35 @@ fn field_functions(node: &Node) -> TokenStream {
     let signature = quote! {
         <'a, __S: #private::FieldSink<'a>>(&'a self, #other: &'a Self, #sink: &mut __S) -> ::core::result::Result<(), __S::Stop>
     };
+    let bounds: TokenStream = field_bounds(node);
     let each = node.reflected().map(|field| offer(&field.ident));
     let compared = node.order("compare").map(|order| {
         let each = order.iter().map(|child| offer(&child.field));
-        quote!(#[inline(always)] fn each_compared #signature { #(#each)* ::core::result::Result::Ok(()) })
+        quote!(#[inline(always)] fn each_compared #signature { #bounds #(#each)* ::core::result::Result::Ok(()) })
     });
     quote! {
         #[inline]
         fn build(#arguments: &mut #private::Arguments<'_>) -> ::core::result::Result<Self, #private::Rejected> {
+            #bounds
             ::core::result::Result::Ok(Self { #base: #core::Node::build(#arguments)?, #(#built,)* })
         }
         #[inline(always)]
         fn each_field #signature {
+            #bounds
             #core::Node::each_field(&self.#base, &#other.#base, #sink)?;
             #(#each)*
             ::core::result::Result::Ok(())
         }
         #compared
     }
+}
+
+/// Starts each body that uses the fields. The compiler reports only a body's first unmet bound at a
+/// place, and merges the reports that are alike, so a type that is no `Field` gets one error.
+fn field_bounds(node: &Node) -> TokenStream {
+    let core: &syn::Path = &node.core;
+    let types = node.reflected().map(|field| &field.syntax.ty);
+    quote!(#(let _ = <#types as #core::Field>::field_type;)*)
 }
 
 /// Spelling the type out puts an unmet bound's error on the field, where the compiler merges them.
@@ -151,7 +171,8 @@ fn orders(node: &Node) -> TokenStream {
                 .as_ref()
                 .map_or_else(|| step.clone(), |holds| quote!(if #holds(&#value) { #step }))
         });
-        quote!({ #(#steps)* #done })
+        let bounds: TokenStream = field_bounds(node);
+        quote!({ #bounds #(#steps)* #done })
     };
     let visit = |name: &Ident| {
         let (meta, ty, value) = (
@@ -187,7 +208,8 @@ fn orders(node: &Node) -> TokenStream {
     });
     let rewrite_fields = (rewrite_order.is_none() || node.is_open()).then(|| {
         let steps = node.reflected().filter(|field| !field.is_ignored()).map(|field| rewrite(&field.ident));
-        quote!(#[inline(always)] fn rewrite_fields #rewrite_signature { #engine.inherited_children(#this)?; #(#steps)* #done })
+        let bounds: TokenStream = field_bounds(node);
+        quote!(#[inline(always)] fn rewrite_fields #rewrite_signature { #bounds #engine.inherited_children(#this)?; #(#steps)* #done })
     });
     let native = |option: &str,
                   constant: TokenStream,

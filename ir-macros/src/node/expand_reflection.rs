@@ -77,7 +77,7 @@ fn field_info(node: &Node, field: &Field) -> TokenStream {
         (&node.core, &node.item.ident, &field.syntax.ty, field.constant());
     let doc: TokenStream = doc_text(&field.syntax.attrs);
     let as_field: TokenStream = quote_spanned!(ty.span()=> <#ty as #core::Field>);
-    let default = field.default_value().map(
+    let default = node.default_of(field).map(
         |value| quote!(__default: ::core::option::Option::Some(|| #as_field::to_value(&#value)),),
     );
     let required = field.keys.has("required").then(|| quote!(__required: true,));

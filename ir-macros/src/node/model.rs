@@ -80,6 +80,12 @@ impl Node {
         self.fields.iter().filter(|field| !field.keys.has("skip"))
     }
 
+    /// The call that gives a field's default, if it has one.
+    pub(super) fn default_of(&self, field: &Field) -> Option<TokenStream> {
+        let (ident, function): (&Ident, Ident) = (&self.item.ident, field.default_function());
+        field.default_value().map(|_| quote!(#ident::#function()))
+    }
+
     pub(super) fn private(&self) -> TokenStream {
         let core: &Path = &self.core;
         quote!(#core::__private)
@@ -111,6 +117,11 @@ impl Field {
     /// The constant that names the field.
     pub(super) fn constant(&self) -> Ident {
         format_ident!("{}", self.ident.unraw().to_string().to_uppercase(), span = self.ident.span())
+    }
+
+    /// The function that holds the default's expression, so that a mistake in it is reported once.
+    pub(super) fn default_function(&self) -> Ident {
+        format_ident!("__default_{}", self.ident.unraw(), span = Span::call_site())
     }
 
     pub(super) fn is_ignored(&self) -> bool {

@@ -1,0 +1,9 @@
+extern crate framework as ir_core;
+use ir_core::*;
+
+#[derive(Clone, Field)]
+pub enum Size {
+    Fixed(i64),
+}
+
+fn main() {}

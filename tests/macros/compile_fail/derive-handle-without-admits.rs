@@ -1,0 +1,7 @@
+extern crate framework as ir_core;
+use ir_core::*;
+
+#[derive(Clone, Handle)]
+pub struct Name(pub Str);
+
+fn main() {}

@@ -1,0 +1,11 @@
+extern crate framework as ir_core;
+use ir_core::*;
+
+#[ir_node(key = "t.Node")]
+struct Node {
+    #[ir(def, scope = [bodi])]
+    var: Value,
+    body: Value,
+}
+
+fn main() {}

@@ -1,0 +1,7 @@
+extern crate framework as ir_core;
+use ir_core::*;
+
+#[ir_node(key = "t.Node")]
+pub enum Node {}
+
+fn main() {}

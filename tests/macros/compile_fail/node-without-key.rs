@@ -1,0 +1,7 @@
+extern crate framework as ir_core;
+use ir_core::*;
+
+#[ir_node(open)]
+struct Node {}
+
+fn main() {}

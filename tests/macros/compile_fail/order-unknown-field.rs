@@ -1,0 +1,9 @@
+extern crate framework as ir_core;
+use ir_core::*;
+
+#[ir_node(key = "t.Node", visit = [bodi])]
+struct Node {
+    body: Value,
+}
+
+fn main() {}

@@ -1,0 +1,14 @@
+extern crate framework as ir_core;
+use ir_core::*;
+
+#[ir_node(key = "t.Leaf")]
+struct Leaf {
+    value: i64,
+}
+
+#[ir_node(key = "t.Node")]
+struct Node {}
+
+fn main() {
+    let _ = Node::new().with(Leaf::VALUE, 2);
+}
