@@ -5,6 +5,7 @@ use std::io::{self, BufWriter, IsTerminal, Read, Write};
 use std::path::{Path, PathBuf};
 
 use clap::builder::StyledStr;
+use ir_core::text::{Diagnostic, Source};
 use ir_core::{Error, Value};
 
 use crate::Tool;
@@ -41,6 +42,8 @@ pub(crate) struct Console<'a> {
     /// None once the reader has gone away. The command goes on, so that its exit code stays true.
     output: Option<BufWriter<&'a mut dyn Write>>,
     messages: &'a mut dyn Write,
+    /// The texts that were loaded, for diagnostics to quote.
+    sources: Vec<Source>,
     /// Where relative paths start.
     folder: PathBuf,
     /// Whether the streams are those of the process, which ends with the command.
@@ -59,6 +62,7 @@ impl<'a> Console<'a> {
             input: Some(input),
             output: Some(BufWriter::with_capacity(OUTPUT_BUFFER, output)),
             messages,
+            sources: Vec::new(),
             folder: PathBuf::new(),
             is_process: false,
         }
@@ -87,7 +91,8 @@ impl<'a> Console<'a> {
     /// The program in a file of any format. Warnings about it go to standard error.
     pub(crate) fn load(&mut self, path: &Path) -> Result<Program, Failure> {
         let name: String = name_of(path);
-        let Parsed { root, format, warnings } = format::read(&name, &self.read(path)?)?;
+        let Parsed { root, format, warnings, source } = format::read(&name, self.read(path)?)?;
+        self.sources.extend(source);
         warnings.iter().for_each(|warning| self.warn(format_args!("{name}: {warning}")));
         Ok(Program { root, format, name, never_freed: self.is_process })
     }
@@ -150,12 +155,18 @@ impl<'a> Console<'a> {
 
     /// Shows an error on standard error.
     pub(crate) fn report(&mut self, error: &Error) {
-        self.note(self.render(error, None, false));
+        self.note(self.diagnose(error, None));
     }
 
-    /// An error about a part of `root`, as a diagnostic without a final newline.
-    pub(crate) fn render(&self, error: &Error, _root: Option<&Value>, is_warning: bool) -> String {
-        format!("{}: {error}", if is_warning { "warning" } else { "error" })
+    /// An error at its place in the text that was loaded. Its path starts at `root`.
+    pub(crate) fn diagnose(&self, error: &Error, root: Option<&Value>) -> Diagnostic {
+        let shown: Diagnostic = Diagnostic::of_error(error, root, self.sources.first());
+        let is_place =
+            |source: &&Source| shown.span().is_some_and(|span| span.file == source.name());
+        match self.sources.iter().skip(1).find(is_place) {
+            Some(other) => Diagnostic::of_error(error, root, Some(other)),
+            None => shown,
+        }
     }
 
     pub(crate) fn styled_output(&self, text: &StyledStr) -> String {

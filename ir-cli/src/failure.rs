@@ -3,6 +3,7 @@
 use std::fmt::Display;
 
 use ir_core::Error;
+use ir_core::text::Diagnostic;
 
 use crate::console::Console;
 
@@ -30,6 +31,8 @@ pub(crate) enum Failure {
     Finding(Error),
     /// Bad input, or output that cannot be written: exit 2.
     Error(Error),
+    /// Bad input, with its place found already: exit 2.
+    Placed(Diagnostic),
     /// A bad command line: exit 2.
     Usage(clap::Error),
 }
@@ -47,6 +50,7 @@ impl Failure {
     pub(crate) fn report(self, console: &mut Console<'_>) -> u8 {
         match &self {
             Failure::Finding(error) | Failure::Error(error) => console.report(error),
+            Failure::Placed(diagnostic) => console.note(diagnostic),
             Failure::Usage(usage) => {
                 let text: String = console.styled_message(&usage.render());
                 console.note(text.trim_end());
@@ -59,5 +63,11 @@ impl Failure {
 impl From<Error> for Failure {
     fn from(error: Error) -> Failure {
         Failure::Error(error)
+    }
+}
+
+impl From<Diagnostic> for Failure {
+    fn from(diagnostic: Diagnostic) -> Failure {
+        Failure::Placed(diagnostic)
     }
 }

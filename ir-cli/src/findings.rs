@@ -1,6 +1,7 @@
 //! Shows what a check has found, in a time that does not grow with findings times depth.
 
 use clap::Args;
+use ir_core::text::Diagnostic;
 use ir_core::{Error, Finding, Path, Value};
 
 use crate::console::Console;
@@ -31,12 +32,16 @@ impl FindingLimit {
         let (mut text, mut steps): (String, usize) = (String::new(), 0);
         for (position, finding) in errors.iter().chain(warnings).enumerate().take(self.max_findings)
         {
-            let path: Path = if steps < MOST_STEPS { finding.path() } else { Path::default() };
+            let has_path: bool = steps < MOST_STEPS;
+            let path: Path = if has_path { finding.path() } else { Path::default() };
             steps += path.steps().len();
             let error: Error =
                 Error::new(finding.message()).with_node(finding.node()).with_path(&path);
-            text += &console.render(&error, Some(root), position >= errors.len());
-            text += "\n\n";
+            let shown: Diagnostic = console.diagnose(&error, Some(root).filter(|_| has_path));
+            text += &format!(
+                "{}\n\n",
+                if position < errors.len() { shown } else { shown.as_warning() }
+            );
         }
         let counts = [(errors.len(), "error"), (warnings.len(), "warning")].into_iter();
         let counts: Vec<String> = (counts.filter(|(count, _)| *count > 0))

@@ -2,6 +2,7 @@
 
 use clap::ValueEnum;
 use ir_core::json::{self, Loaded};
+use ir_core::text::{Diagnostic, PrintOptions, Source};
 use ir_core::{Result, Value};
 use ir_dialects::tvm27;
 
@@ -20,22 +21,51 @@ pub(crate) struct Parsed {
     pub(crate) root: Value,
     pub(crate) format: Format,
     pub(crate) warnings: Vec<String>,
+    /// The text that the locations of the nodes point into.
+    pub(crate) source: Option<Source>,
 }
 
 /// Reads the contents of the file that messages call `name`.
-pub(crate) fn read(name: &str, bytes: &[u8]) -> Result<Parsed> {
+pub(crate) fn read(name: &str, bytes: Vec<u8>) -> Result<Parsed, Diagnostic> {
+    if is_json(&bytes) {
+        return Ok(read_json(name, &bytes)?);
+    }
+    let source: Source = Source::from_bytes(name, &bytes)?;
+    drop(bytes);
+    // It was UTF-16.
+    if is_json(source.text().as_bytes()) {
+        return Ok(read_json(name, source.text().as_bytes())?);
+    }
+    let root: Value = source.parse()?;
+    Ok(Parsed { root, format: Format::Text, warnings: Vec::new(), source: Some(source) })
+}
+
+/// Whether the bytes open a JSON object. Text may open a brace too, for a sequence of statements.
+fn is_json(bytes: &[u8]) -> bool {
+    let bytes: &[u8] = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+    let inside: Option<&[u8]> = bytes.trim_ascii_start().strip_prefix(b"{");
+    inside.is_some_and(|inside| matches!(inside.trim_ascii_start(), [] | [b'"' | b'}', ..]))
+}
+
+fn read_json(name: &str, bytes: &[u8]) -> Result<Parsed> {
     let (format, loaded): (Format, Result<Loaded>) = match tvm27::detect(bytes) {
         true => (Format::Json027, tvm27::read(bytes)),
         false => (Format::Json, json::read(bytes)),
     };
     let Loaded { root, warnings, .. } = loaded.map_err(|error| error.context(name))?;
-    Ok(Parsed { root, format, warnings })
+    Ok(Parsed { root, format, warnings, source: None })
 }
 
-pub(crate) fn write(root: &Value, format: Format, _text_locations: bool) -> Result<String> {
+pub(crate) fn write(root: &Value, format: Format, text_locations: bool) -> Result<String> {
     match format {
-        Format::Text => Ok(format!("{root:?}\n")),
+        Format::Text => Ok(write_text(root, PrintOptions::new().locations(text_locations))),
         Format::Json => json::to_string(root),
         Format::Json027 => tvm27::to_string(root),
     }
+}
+
+fn write_text(root: &Value, options: PrintOptions) -> String {
+    let text: String = options.print(root);
+    // A bare map would be read back as JSON, unless the version stands before it.
+    if is_json(text.as_bytes()) { options.version(true).print(root) } else { text }
 }

@@ -65,11 +65,9 @@ impl Destination {
     ) -> Result<(), Failure> {
         let stripped: Option<Value> =
             self.strip_locations.then(|| strip_locations(root)).transpose()?;
-        let text: String = format::write(
-            stripped.as_ref().unwrap_or(root),
-            self.format(incoming),
-            self.locations,
-        )?;
+        let root: &Value = stripped.as_ref().unwrap_or(root);
+        let text: String = format::write(root, self.format(incoming), self.locations)
+            .map_err(|error| console.diagnose(&error, Some(root)))?;
         console.write_to(self.output.as_deref(), text.as_bytes())
     }
 }

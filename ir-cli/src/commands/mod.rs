@@ -2,6 +2,7 @@
 
 mod check;
 mod completions;
+mod diff;
 mod graph;
 mod opt;
 mod passes;
@@ -35,6 +36,7 @@ macro_rules! commands {
 commands! {
     opt::Opt,
     print::Print,
+    diff::Diff,
     check::Check,
     walk::Walk,
     stats::Stats,

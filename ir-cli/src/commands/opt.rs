@@ -62,7 +62,7 @@ impl Opt {
         let runs: Vec<PassRun> = match manager.run_observed(&mut program.root, &mut watch) {
             Ok(runs) => runs,
             Err(error) if watch.found => return Err(Failure::finding(error)),
-            Err(error) => return Err(error.context(&program.name).into()),
+            Err(error) => return Err(console.diagnose(&error, Some(&program.root)).into()),
         };
 
         let start: Instant = Instant::now();

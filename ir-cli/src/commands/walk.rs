@@ -54,7 +54,7 @@ enum Order {
 impl Walk {
     pub(crate) fn run(self, console: &mut Console<'_>) -> Outcome {
         let program: Program = console.load(&self.file)?;
-        self.limit.check(&program.root).map_err(|error| error.context(&program.name))?;
+        self.limit.check(&program.root)?;
         let mut lister: Lister<'_, '_> = Lister { options: &self, console, stopped: None };
         let walked: Result<()> = lister.list_all(&program.root);
         lister.stopped.unwrap_or_else(|| Ok(walked.map(|()| Verdict::Yes)?))
