@@ -75,19 +75,26 @@ impl Error {
     /// Records that the error leaves the child at `step` of `parent`.
     #[cold]
     #[inline(never)]
-    pub(crate) fn leaving(mut self, step: Step, parent: &Value) -> Error {
+    pub(crate) fn leaving(self, step: Step, parent: &Value) -> Error {
+        self.after(step).within(parent.clone())
+    }
+
+    /// The first half of `leaving`, for a caller that has no handle to the parent.
+    #[cold]
+    #[inline(never)]
+    pub(crate) fn after(mut self, step: Step) -> Error {
         if self.0.interrupt.is_none() {
             self.0.trail.push(step);
-            self.0.trail_root = Some(parent.clone());
         }
         self
     }
 
-    /// Records that the trail, which may start at a copy, stands for one that starts at `original`.
+    /// The second half of `leaving`. It also makes a trail that starts at a copy of `parent` stand for
+    /// one that starts at `parent`.
     #[cold]
     #[inline(never)]
-    pub(crate) fn leaving_copy_of(mut self, original: &Value) -> Error {
-        self.0.trail_root = Some(original.clone());
+    pub(crate) fn within(mut self, parent: Value) -> Error {
+        self.0.trail_root = Some(parent);
         self
     }
 

@@ -83,13 +83,13 @@ pub mod __private {
 
     pub use crate::behavior::{Provided, Provision};
     pub use crate::dispatch::{
-        Layered, MutateHook, MutateLayerHook, Outcome, RewriteEngine, Rewriting, Table,
-        TableBuilder, VisitEngine, VisitHook, VisitLayerHook, Visiting,
+        Fields, Layered, MutateHook, MutateLayerHook, Outcome, RewriteEngine, Rewriting, Table,
+        TableBuilder, VisitEngine, VisitHook, VisitLayerHook, Visiting, new_or,
     };
     pub use crate::field::{fit, handle_from_value, handle_from_view};
     pub use crate::node::{
-        Concrete, Defaults, EqualOverride, FieldSink, HashOverride, Parent, RewriteOrder,
-        RewriteOverride, VisitOrder, VisitOverride, fields_of,
+        Concrete, Defaults, EqualOverride, FieldSink, HashOverride, Parent, RewriteOverride,
+        VisitOrder, VisitOverride,
     };
     pub use crate::object::{Class, Place, Pointer, Registration, Subtype};
     pub use crate::reflect::{Arguments, Declaration, FieldMeta, Inheritance, Rejected};

@@ -3,7 +3,7 @@
 use std::any::TypeId;
 
 use crate::compare::{Equality, Hasher, Unequal};
-use crate::dispatch::{RewriteEngine, VisitEngine};
+use crate::dispatch::{Fields, RewriteEngine, VisitEngine};
 use crate::object::{Class, Extends, NodeType, Pointer, Subtype};
 use crate::reflect::{Arguments, FieldMeta, Inheritance, Rejected, builtin};
 use crate::summary::Summary;
@@ -42,8 +42,6 @@ pub trait FieldSink<'a> {
 #[doc(hidden)]
 pub type VisitOrder<T> = fn(&Ref<T>, &mut VisitEngine<'_>) -> VisitResult;
 #[doc(hidden)]
-pub type RewriteOrder<T> = fn(&mut Edit<'_, T>, &mut RewriteEngine<'_>) -> Result<()>;
-#[doc(hidden)]
 pub type VisitOverride<T> = fn(&Ref<T>, &mut Descent<'_, '_>) -> VisitResult;
 #[doc(hidden)]
 pub type RewriteOverride<T> = fn(&mut Edit<'_, T>, &mut Rewrite<'_, '_>) -> Result<()>;
@@ -77,7 +75,7 @@ pub trait Node: Clone + Send + Sync + 'static {
     #[doc(hidden)]
     const NATIVE_VISIT: Option<VisitOrder<Self>> = None;
     #[doc(hidden)]
-    const NATIVE_REWRITE: Option<RewriteOrder<Self>> = None;
+    const HAS_NATIVE_REWRITE: bool = false;
     #[doc(hidden)]
     const VISIT_WITH: Option<VisitOverride<Self>> = None;
     #[doc(hidden)]
@@ -121,14 +119,26 @@ pub trait Node: Clone + Send + Sync + 'static {
     /// Rewrites every field that is not ignored, inherited ones first.
     #[doc(hidden)]
     #[inline(always)]
-    fn rewrite_fields(_: &mut Edit<'_, Self>, _: &mut RewriteEngine<'_>) -> Result<()> {
-        Ok(())
+    fn rewrite_fields(_: &mut Fields<'_, Self>, _: &mut RewriteEngine<'_>) -> Result<Option<Self>> {
+        Ok(None)
     }
 
     #[doc(hidden)]
     #[inline(always)]
-    fn rewrite_children(node: &mut Edit<'_, Self>, engine: &mut RewriteEngine<'_>) -> Result<()> {
+    fn rewrite_children(
+        node: &mut Fields<'_, Self>,
+        engine: &mut RewriteEngine<'_>,
+    ) -> Result<Option<Self>> {
         Self::rewrite_fields(node, engine)
+    }
+
+    #[doc(hidden)]
+    #[inline(always)]
+    fn rewrite_native(
+        node: &mut Fields<'_, Self>,
+        engine: &mut RewriteEngine<'_>,
+    ) -> Result<Option<Self>> {
+        Self::rewrite_children(node, engine)
     }
 
     #[doc(hidden)]
@@ -267,12 +277,6 @@ impl Defaults for Object {
     fn defaults() -> Object {
         Object {}
     }
-}
-
-#[doc(hidden)]
-#[inline(always)]
-pub fn fields_of<T: Node>(node: &Ref<T>) -> &T {
-    node
 }
 
 impl NodeType {

@@ -1,11 +1,12 @@
 //! Each workload, through the public API alone.
 
 use ir_core::{
-    BigInt, DType, Edit, Error, Mutate, Mutator, Order, Ref, Result, UnchangedOr, Value, Visit,
-    VisitResult, Visitor, Walk, ir_mutator, ir_visitor, json, map, structural_equal,
+    BigInt, Context, DType, Edit, Error, Mutate, Mutator, Order, Ref, Result, UnchangedOr, Value,
+    Visit, VisitResult, Visitor, Walk, ir_mutator, ir_visitor, json, map, structural_equal,
     structural_hash, walk,
 };
 use ir_dialects::ir::{Expr, IntImm, PrimType, SeqStmt, TensorStore, Var, VarNode};
+use ir_dialects::sym::ConstraintContext;
 use ir_dialects::tirx;
 use rustc_hash::FxHashMap;
 
@@ -26,6 +27,7 @@ pub(super) const WORKLOADS: &[Workload] = &[
     ("substitute", substitute),
     ("equal", equal),
     ("hash", hash),
+    ("facts", facts),
     ("heap", heap),
 ];
 
@@ -208,6 +210,23 @@ fn hash(text: &str) -> Result<Measured> {
     let root: Value = json::from_str(text)?;
     let same = |hash: &u64| Ok((*hash == structural_hash(&json::from_str(text)?)).into());
     measure(|| Ok(()), |()| Ok(structural_hash(&root)), same)
+}
+
+fn facts(text: &str) -> Result<Measured> {
+    let bodies: Vec<Body> = bodies(text)?;
+    measure_counting(|| {
+        let mut total: i64 = 0;
+        for body in &bodies {
+            tirx::walk_with_constraint_context(
+                body,
+                Order::Pre,
+                |_: &Ref<TensorStore>, cx: &mut Context| {
+                    total += ConstraintContext::of(cx).len() as i64;
+                },
+            )?;
+        }
+        Ok(((), total))
+    })
 }
 
 fn resident_bytes() -> Result<i64> {

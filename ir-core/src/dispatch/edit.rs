@@ -208,7 +208,7 @@ impl<'a, T: Node> Edit<'a, T> {
             Err(error) => {
                 let error: Error = error.leaving_hook(node.as_value());
                 drop(node);
-                return Outcome::Failed(error.leaving_copy_of(slot.value()));
+                return Outcome::Failed(error.within(slot.value().clone()));
             }
         };
         match outcome {

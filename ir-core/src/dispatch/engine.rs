@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::host::Host;
 use super::{Context, Outcome, Table, lend_host};
-use crate::object::{Slot, all_types};
+use crate::object::{PerType, Slot};
 use crate::stack::Window;
 use crate::summary::Summary;
 use crate::{NodeType, Region, Value, VisitResult, with_stack};
@@ -27,11 +27,11 @@ pub enum Rewriting {}
 
 /// Not nameable outside this crate.
 pub trait Mode: Sized + 'static {
-    type Entry: Copy + Send + Sync;
+    type Entry: Copy + Send + Sync + 'static;
     const REWRITES: bool;
     fn native(node_type: &NodeType) -> Self::Entry;
     /// A table that lets each shared node through once.
-    fn once_table() -> &'static [Self::Entry];
+    fn once_table() -> PerType<Self::Entry>;
 }
 
 impl Mode for Visiting {
@@ -42,9 +42,9 @@ impl Mode for Visiting {
         node_type.operations.native_visit
     }
 
-    fn once_table() -> &'static [VisitFn] {
-        static TABLE: OnceLock<Vec<VisitFn>> = OnceLock::new();
-        TABLE.get_or_init(|| vec![super::visit_engine::visit_once; all_types().len()])
+    fn once_table() -> PerType<VisitFn> {
+        static TABLE: OnceLock<PerType<VisitFn>> = OnceLock::new();
+        *TABLE.get_or_init(|| PerType::new(|_| super::visit_engine::visit_once as Self::Entry))
     }
 }
 
@@ -56,9 +56,9 @@ impl Mode for Rewriting {
         node_type.operations.native_rewrite
     }
 
-    fn once_table() -> &'static [RewriteFn] {
-        static TABLE: OnceLock<Vec<RewriteFn>> = OnceLock::new();
-        TABLE.get_or_init(|| vec![super::rewrite_engine::rewrite_once; all_types().len()])
+    fn once_table() -> PerType<RewriteFn> {
+        static TABLE: OnceLock<PerType<RewriteFn>> = OnceLock::new();
+        *TABLE.get_or_init(|| PerType::new(|_| super::rewrite_engine::rewrite_once as Self::Entry))
     }
 }
 
@@ -67,12 +67,14 @@ pub struct Engine<'e, M: Mode> {
     pub(crate) context: Context,
     pub(crate) host: Host,
     /// Where each child goes.
-    pub(super) entries: &'static [M::Entry],
+    pub(super) entries: PerType<M::Entry>,
     /// Where a hook's descent goes.
-    pub(super) inherited: &'static [M::Entry],
+    pub(super) inherited: PerType<M::Entry>,
     pub(super) table: &'static Table<M>,
     /// Whether some hook is for arrays, maps, strings or scalars.
     pub(super) sees_plain: bool,
+    /// Whether an array goes through the table, and not straight to its items.
+    pub(super) dispatches_arrays: bool,
     pub(super) stack: Window,
     /// The shared nodes met so far under `once_per_node`, each with its replacement.
     pub(super) met: FxHashMap<(usize, Region), (Value, Option<Value>)>,
@@ -111,13 +113,15 @@ impl<M: Mode> Engine<'_, M> {
                 context.wanted |= Summary::IDENTITY;
             }
         }
+        let sees_plain: bool = table.wanted.meets(Summary::ALWAYS);
         Engine {
             entries: if context.once_per_node { M::once_table() } else { table.front },
+            dispatches_arrays: sees_plain || context.once_per_node,
             context,
             host,
             inherited: table.inherited,
             table,
-            sees_plain: table.wanted.meets(Summary::ALWAYS),
+            sees_plain,
             stack: Window::default(),
             met: FxHashMap::default(),
             brand: PhantomData,

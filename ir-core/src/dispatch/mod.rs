@@ -16,6 +16,7 @@
 mod context;
 mod edit;
 mod engine;
+mod fields;
 mod functor;
 mod host;
 mod mutator;
@@ -30,6 +31,7 @@ pub use context::Context;
 pub use edit::Edit;
 pub(crate) use engine::{Mode, RewriteFn, VisitFn};
 pub use engine::{RewriteEngine, Rewriting, VisitEngine, Visiting};
+pub use fields::{Fields, new_or};
 pub use functor::Functor;
 pub(crate) use host::{lend_host, with_host};
 pub use mutator::{

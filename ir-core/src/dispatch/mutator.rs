@@ -153,7 +153,7 @@ impl<M: Mutator> Mutate<'_, '_, M> {
     /// From an `#[ir(entry)]` hook, goes on to the hook or the descent for the value's type.
     #[inline]
     pub fn dispatch(&mut self, mutator: &mut M, value: &mut Edit<'_, Object>) -> Result<()> {
-        let entry: RewriteFn = self.engine.table.hooks[value.type_index()];
+        let entry: RewriteFn = *self.engine.table.hooks.of(value);
         let outcome: Outcome<Value> =
             lend_host(self.engine, mutator, |engine| entry(engine, value.slot()));
         value.absorb(outcome)
@@ -203,8 +203,7 @@ fn layer_entry<L: MutateLayerHook<T>, T: Node>(
     engine: &mut RewriteEngine<'_>,
     slot: Slot<'_>,
 ) -> Outcome<Value> {
-    let parent: RewriteFn =
-        |engine, slot| L::Parent::table().hooks[slot.value().type_index()](engine, slot);
+    let parent: RewriteFn = |engine, slot| L::Parent::table().hooks.of(slot.value())(engine, slot);
     Edit::run_hook(slot, |node| L::__call(node, &mut Rewrite::new(engine, parent)).map(|()| None))
 }
 

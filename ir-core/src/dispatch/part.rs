@@ -3,9 +3,9 @@
 use std::ops::Deref;
 
 use super::{Edit, Outcome};
-use crate::object::{Place, Pointer};
+use crate::object::{ArrayBuilder, Place, Pointer};
 use crate::summary::Summary;
-use crate::{Array, Error, Field, Handle, Node, Ref, Result, Step};
+use crate::{Array, Field, Handle, Node, Ref, Result, Step};
 
 /// A field or an array item that is being rewritten, from [`Edit::part`].
 ///
@@ -154,32 +154,26 @@ fn rewrite_shared_items<H: Handle>(
     array: &Array<H>,
     mut rewrite: impl FnMut(usize, Place<'_, H>) -> Outcome<H>,
 ) -> Outcome<Array<H>> {
-    let items: &[H] = array;
-    let mut failure: Option<Error> = None;
-    let mut replacement_at = |position: usize| {
-        let mut replacement: Option<H> = None;
-        if failure.is_none() {
-            let done: Result<bool> = rewrite(position, Place::Shared(&items[position]))
-                .apply(|new| replacement = Some(new));
-            failure = done.err().map(|error| error.leaving(Step::Item(position), array.erased()));
+    let mut copy: Option<ArrayBuilder<H>> = None;
+    for (position, item) in array.iter().enumerate() {
+        match (rewrite(position, Place::Shared(item)), &mut copy) {
+            (Outcome::Replaced(new), copy) => {
+                copy.get_or_insert_with(
+                    #[inline(always)]
+                    || {
+                        let mut copy: ArrayBuilder<H> = ArrayBuilder::new(array.len());
+                        array[..position].iter().for_each(|earlier| copy.push(earlier.clone()));
+                        copy
+                    },
+                )
+                .push(new);
+            }
+            (Outcome::Failed(error), _) => {
+                return Outcome::Failed(error.leaving(Step::Item(position), array.erased()));
+            }
+            (_, Some(copy)) => copy.push(item.clone()),
+            (_, None) => {}
         }
-        replacement
-    };
-    let first_change: Option<(usize, H)> =
-        (0..items.len()).find_map(|at| Some((at, replacement_at(at)?)));
-    let copy: Option<Array<H>> = first_change.map(|(first, replacement)| {
-        let mut replacement: Option<H> = Some(replacement);
-        Array::from_fn(items.len(), |position| {
-            let new: Option<H> = match position.cmp(&first) {
-                std::cmp::Ordering::Less => None,
-                std::cmp::Ordering::Equal => replacement.take(),
-                std::cmp::Ordering::Greater => replacement_at(position),
-            };
-            new.unwrap_or_else(|| items[position].clone())
-        })
-    });
-    match failure {
-        Some(error) => Outcome::Failed(error),
-        None => copy.map_or(Outcome::Unchanged, Outcome::Replaced),
     }
+    copy.map_or(Outcome::Unchanged, |copy| Outcome::Replaced(copy.finish()))
 }

@@ -1,14 +1,13 @@
 //! The default descent of a rewrite.
 
+use super::fields::rewrite_declared;
 use super::part::rewrite_items;
 use super::{Edit, Outcome, Rewrite, RewriteEngine, RewriteFn};
 use crate::field::fit;
 use crate::object::{Place, Pointer, Slot};
 use crate::summary::Summary;
 use crate::value::MapBody;
-use crate::{
-    Array, EqualityKind, Field, FieldOf, Handle, Node, Object, Region, Result, Step, Value,
-};
+use crate::{Array, EqualityKind, Field, Handle, Node, Object, Region, Step, Value};
 
 impl RewriteEngine<'_> {
     #[inline(always)]
@@ -19,19 +18,19 @@ impl RewriteEngine<'_> {
         if !self.stack.has_room() {
             return self.value_on_new_stack(slot);
         }
-        self.entries[slot.value().type_index()](self, slot)
+        self.entries.of(slot.value())(self, slot)
     }
 
     #[cold]
     #[inline(never)]
     fn value_on_new_stack(&mut self, slot: Slot<'_>) -> Outcome<Value> {
-        self.with_more_stack(|engine| engine.entries[slot.value().type_index()](engine, slot))
+        self.with_more_stack(|engine| engine.entries.of(slot.value())(engine, slot))
     }
 
     /// The parent layer's entry for the value in `slot`.
     #[inline(always)]
     pub(crate) fn descend(&mut self, slot: Slot<'_>) -> Outcome<Value> {
-        self.inherited[slot.value().type_index()](self, slot)
+        self.inherited.of(slot.value())(self, slot)
     }
 
     #[inline(always)]
@@ -88,7 +87,7 @@ impl RewriteEngine<'_> {
 
     #[inline(never)]
     fn items<H: Handle>(&mut self, mut place: Place<'_, Array<H>>) -> Outcome<Array<H>> {
-        if self.sees_plain || self.context.once_per_node {
+        if self.dispatches_arrays {
             return match self.value_on_new_stack(place.reborrow().into_slot()) {
                 Outcome::InPlace if !Array::<H>::accepts(place.get().erased()) => {
                     refit(place.get())
@@ -96,49 +95,11 @@ impl RewriteEngine<'_> {
                 outcome => outcome.and_then(fit),
             };
         }
-        rewrite_items(place, |_, item| H::rewrite_field(item, self))
-    }
-
-    /// Rewrites one field, in a node's declared order.
-    #[inline(always)]
-    pub fn child<T: Node, F: Field>(
-        &mut self,
-        node: &mut Edit<'_, T>,
-        field: FieldOf<T, F>,
-    ) -> Result<()> {
-        let rewrite = |place: Place<'_, F>| {
-            self.in_region(field.meta.region, |engine| F::rewrite_field(place, engine))
-        };
-        node.rewrite_field(field.meta.name, field.get, field.get_mut, rewrite).map(drop)
-    }
-
-    /// Rewrites the inherited fields, in a node's default order.
-    #[inline(always)]
-    pub fn inherited_children<T: Node>(&mut self, node: &mut Edit<'_, T>) -> Result<()> {
-        if !T::Parent::HAS_CHILDREN {
-            return Ok(());
-        }
-        let outcome: Outcome<Value> = self.in_order(node.slot(), T::Parent::rewrite_fields);
-        node.absorb(outcome)?;
-        // That closed the summary, and the node's own fields are still to come.
-        node.open();
-        Ok(())
-    }
-
-    #[inline(always)]
-    fn in_order<T: Node>(
-        &mut self,
-        mut slot: Slot<'_>,
-        order: impl FnOnce(&mut Edit<'_, T>, &mut Self) -> Result<()>,
-    ) -> Outcome<Value> {
-        let mut node: Edit<'_, T> = Edit::of(slot.reborrow());
-        let summary: Summary = node.open();
-        if let Err(error) = order(&mut node, self) {
-            drop(node);
-            return Outcome::Failed(error.leaving_copy_of(slot.value()));
-        }
-        node.close(summary, node.is_changed());
-        node.finish()
+        rewrite_items(
+            place,
+            #[inline(always)]
+            |_, item| H::rewrite_field(item, self),
+        )
     }
 
     /// The descent into a variable or a dag node, whose result holds for every later occurrence.
@@ -207,24 +168,10 @@ fn overridden<T: Node, const NATIVE: bool>(
 ) -> Outcome<Value> {
     match const { T::REWRITE_WITH } {
         Some(rewrite) => Edit::run_hook(slot, |node| {
-            rewrite(node, &mut Rewrite::new(engine, declared::<T, NATIVE>)).map(|()| None)
+            rewrite(node, &mut Rewrite::new(engine, rewrite_declared::<T, NATIVE>)).map(|()| None)
         }),
-        None => declared::<T, NATIVE>(engine, slot),
+        None => rewrite_declared::<T, NATIVE>(engine, slot),
     }
-}
-
-#[inline(always)]
-fn declared<T: Node, const NATIVE: bool>(
-    engine: &mut RewriteEngine<'_>,
-    slot: Slot<'_>,
-) -> Outcome<Value> {
-    let order = const {
-        match T::NATIVE_REWRITE {
-            Some(native) if NATIVE => native,
-            _ => T::rewrite_children,
-        }
-    };
-    engine.in_order(slot, order)
 }
 
 /// An array whose item type is unknown here. Its items can change in place, but replacing one
@@ -271,7 +218,7 @@ pub(crate) fn rewrite_map(engine: &mut RewriteEngine<'_>, slot: Slot<'_>) -> Out
 }
 
 pub(super) fn rewrite_once(engine: &mut RewriteEngine<'_>, slot: Slot<'_>) -> Outcome<Value> {
-    let entry: RewriteFn = engine.table.front[slot.value().type_index()];
+    let entry: RewriteFn = *engine.table.front.of(slot.value());
     if slot.value().is_unique() {
         return entry(engine, slot);
     }

@@ -9,7 +9,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use super::engine::Mode;
 use crate::NodeType;
 use crate::node::Concrete;
-use crate::object::all_types;
+use crate::object::{PerType, all_types};
 use crate::summary::Summary;
 
 /// The layer `Self` is `L` or is built on it. Extension traits use this to offer a layer's state to
@@ -17,20 +17,18 @@ use crate::summary::Summary;
 #[diagnostic::on_unimplemented(message = "the layer `{Self}` is not built on `{L}`")]
 pub trait Includes<L> {}
 
-/// Each slice has one entry per type index.
 #[doc(hidden)]
 pub struct Table<M: Mode> {
     /// The entry point: `hooks`, unless that is overridden.
-    pub(super) front: &'static [M::Entry],
-    pub(super) hooks: &'static [M::Entry],
-    pub(super) inherited: &'static [M::Entry],
+    pub(super) front: PerType<M::Entry>,
+    pub(super) hooks: PerType<M::Entry>,
+    pub(super) inherited: PerType<M::Entry>,
     pub(super) wanted: Summary,
 }
 
 impl<M: Mode> Table<M> {
     pub(super) fn structural(entry: fn(&NodeType) -> M::Entry) -> Table<M> {
-        let hooks: &'static [M::Entry] =
-            Vec::leak(all_types().iter().map(|ty| entry(ty)).collect());
+        let hooks: PerType<M::Entry> = PerType::new(entry);
         Table { front: hooks, hooks, inherited: hooks, wanted: Summary::NONE }
     }
 }
@@ -54,7 +52,7 @@ impl<M: Mode, V> TableBuilder<M, V> {
     pub(crate) fn new(parent: &'static Table<M>) -> Self {
         TableBuilder {
             parent,
-            hooks: parent.hooks.to_vec(),
+            hooks: parent.hooks.as_slice().to_vec(),
             entry: None,
             wanted: parent.wanted,
             owner: PhantomData,
@@ -92,9 +90,9 @@ impl<M: Mode, V> TableBuilder<M, V> {
     }
 
     pub(crate) fn finish(self) -> Table<M> {
-        let hooks: &'static [M::Entry] = self.hooks.leak();
-        let (front, wanted): (&'static [M::Entry], Summary) = match self.entry {
-            Some(entry) => (vec![entry; hooks.len()].leak(), Summary::ALL),
+        let hooks: PerType<M::Entry> = PerType::new(|ty| self.hooks[usize::from(ty.index())]);
+        let (front, wanted): (PerType<M::Entry>, Summary) = match self.entry {
+            Some(entry) => (PerType::new(|_| entry), Summary::ALL),
             None => (hooks, self.wanted),
         };
         Table { front, hooks, inherited: self.parent.hooks, wanted }

@@ -1,7 +1,7 @@
 //! The default descent of a visit.
 
 use super::{Descent, VisitEngine};
-use crate::node::{FieldSink, Node};
+use crate::node::{FieldSink, Node, VisitOrder};
 use crate::reflect::FieldMeta;
 use crate::{EqualityKind, Field, Ref, Region, Step, Stop, Value, ValueRef, VisitResult};
 
@@ -20,19 +20,19 @@ impl VisitEngine<'_> {
         if !self.stack.has_room() {
             return self.value_on_new_stack(value);
         }
-        self.entries[value.type_index()](self, value)
+        self.entries.of(value)(self, value)
     }
 
     #[cold]
     #[inline(never)]
     fn value_on_new_stack(&mut self, value: &Value) -> VisitResult {
-        self.with_more_stack(|engine| engine.entries[value.type_index()](engine, value))
+        self.with_more_stack(|engine| engine.entries.of(value)(engine, value))
     }
 
     /// The parent layer's entry for `value`.
     #[inline(always)]
     pub(crate) fn descend(&mut self, value: &Value) -> VisitResult {
-        self.inherited[value.type_index()](self, value)
+        self.inherited.of(value)(self, value)
     }
 
     #[inline(always)]
@@ -55,7 +55,7 @@ impl VisitEngine<'_> {
     pub(crate) fn array(&mut self, array: &Value, items: &[Value]) -> VisitResult {
         if !array.may_hold(self.context.wanted) {
             Ok(())
-        } else if self.sees_plain || self.context.once_per_node {
+        } else if self.dispatches_arrays {
             self.value_on_new_stack(array)
         } else {
             self.items(array, items)
@@ -78,8 +78,12 @@ impl VisitEngine<'_> {
         meta: FieldMeta,
         field: &F,
     ) -> VisitResult {
-        self.in_region(meta.region, |engine| field.visit_field(engine))
-            .map_err(|stop| leaving_field(stop, meta.name, parent.as_value()))
+        self.in_region(
+            meta.region,
+            #[inline(always)]
+            |engine| field.visit_field(engine),
+        )
+        .map_err(|stop| leaving_field(stop, meta.name, parent.as_value()))
     }
 
     #[inline(always)]
@@ -125,11 +129,24 @@ fn declared<T: Node, const NATIVE: bool>(
             _ => T::visit_children,
         }
     };
-    if const { matches!(T::EQUALITY, EqualityKind::Var) } && engine.context.region == Region::Simple
-    {
-        return engine.inside_variable(|engine| order(node, engine));
+    if const { matches!(T::EQUALITY, EqualityKind::Var) } {
+        match engine.context.region {
+            // As in a rewrite, a native visit enters a variable only where it is defined.
+            Region::Use if NATIVE => return Ok(()),
+            Region::Use => {}
+            _ => return inside_variable(engine, node, order),
+        }
     }
     order(node, engine)
+}
+
+#[inline(never)]
+fn inside_variable<T>(
+    engine: &mut VisitEngine<'_>,
+    node: &Ref<T>,
+    order: VisitOrder<T>,
+) -> VisitResult {
+    engine.inside_variable(|engine| order(node, engine))
 }
 
 pub(crate) fn visit_array(engine: &mut VisitEngine<'_>, array: &Value) -> VisitResult {
@@ -147,5 +164,5 @@ pub(super) fn visit_once(engine: &mut VisitEngine<'_>, value: &Value) -> VisitRe
     if !value.is_unique() && engine.met.insert(key, (value.clone(), None)).is_some() {
         return Ok(());
     }
-    engine.table.front[value.type_index()](engine, value)
+    engine.table.front.of(value)(engine, value)
 }

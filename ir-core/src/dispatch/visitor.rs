@@ -159,9 +159,7 @@ impl<V: Visitor> Visit<'_, '_, V> {
     /// From an `#[ir(entry)]` hook, goes on to the hook or the descent for `value`'s type.
     #[inline]
     pub fn dispatch(&mut self, visitor: &mut V, value: &Value) -> VisitResult {
-        lend_host(self.engine, visitor, |engine| {
-            engine.table.hooks[value.type_index()](engine, value)
-        })
+        lend_host(self.engine, visitor, |engine| engine.table.hooks.of(value)(engine, value))
     }
 
     /// Runs code that is written for any visitor, such as a layer's public descent.
@@ -226,8 +224,7 @@ fn layer_entry<L: VisitLayerHook<H>, H: Pointer>(
     engine: &mut VisitEngine<'_>,
     value: &Value,
 ) -> VisitResult {
-    let parent: VisitFn =
-        |engine, value| L::Parent::table().hooks[value.type_index()](engine, value);
+    let parent: VisitFn = |engine, value| L::Parent::table().hooks.of(value)(engine, value);
     L::__call(expect(value), &mut Descent::new(engine, parent))
         .map_err(|stop| Stop(stop.0.leaving_hook(value)))
 }

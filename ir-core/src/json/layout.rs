@@ -21,6 +21,27 @@ pub(super) struct FieldLayout {
     pub(super) label: String,
 }
 
+impl FieldLayout {
+    /// What follows the label, if `text` starts with it.
+    #[inline(always)]
+    pub(super) fn strip_label<'a>(&self, text: &'a [u8]) -> Option<&'a [u8]> {
+        let label: &[u8] = self.label.as_bytes();
+        // Labels are short, and two loads cost less than a call of `memcmp`.
+        let (start, rest): (&[u8], &[u8]) = text.split_at_checked(label.len())?;
+        let same: bool = match label.len() {
+            4..=8 => same_ends::<4>(start, label),
+            9..=16 => same_ends::<8>(start, label),
+            _ => start == label,
+        };
+        same.then_some(rest)
+    }
+}
+
+#[inline(always)]
+fn same_ends<const N: usize>(a: &[u8], b: &[u8]) -> bool {
+    a.first_chunk::<N>() == b.first_chunk::<N>() && a.last_chunk::<N>() == b.last_chunk::<N>()
+}
+
 pub(super) fn layout_of(node_type: &'static NodeType) -> &'static Layout {
     static LAYOUTS: OnceLock<Vec<OnceLock<Layout>>> = OnceLock::new();
     let layouts = LAYOUTS.get_or_init(|| all_types().iter().map(|_| OnceLock::new()).collect());

@@ -10,103 +10,30 @@ use crate::object::Pointer;
 use crate::value::MapBody;
 use crate::{Array, Error, Field, FieldType, NodeType, Result, Value, ValueRef};
 
-struct Linker<'a> {
-    table: &'a Table,
-    built: &'a [OnceCell<Value>],
-    views: Vec<ValueRef<'a>>,
-}
+/// The nodes of a file by index, as far as they are built.
+pub(super) struct Built<'a>(pub(super) &'a [OnceCell<Value>]);
 
-pub(super) fn link(table: &Table) -> Result<Loaded> {
-    let built: Vec<OnceCell<Value>> = vec![OnceCell::new(); table.rows.len()];
-    let mut linker: Linker<'_> = Linker { table, built: &built, views: Vec::new() };
-    let root: usize =
-        linker.index(&Cell::Int(table.root)).map_err(|error| error.context("`root_index`"))?;
-    linker.build_from(root)?;
-    let root: Value = linker.value(&Cell::Int(table.root)).clone();
-    Ok(Loaded { root, warnings: linker.warnings() })
-}
-
-impl<'a> Linker<'a> {
-    fn build_from(&mut self, root: usize) -> Result<()> {
-        let mut entered: Vec<bool> = vec![false; self.built.len()];
-        // Each node on the path from the root, with the position of its next cell.
-        let mut path: Vec<(usize, usize)> = vec![(root, 0)];
-        entered[root] = true;
-        'path: while let Some((index, next)) = path.last_mut() {
-            let (index, row): (usize, &Row) = (*index, &self.table.rows[*index]);
-            let cells: &'a [Cell] = &self.table.cells[row.cells.clone()];
-            while let Some(cell) = cells.get(*next) {
-                let position: usize = *next;
-                *next += 1;
-                if !is_reference(row, position, cell) {
-                    continue;
-                }
-                let child: usize =
-                    self.index(cell).map_err(|error| self.at(error, index, Some(position)))?;
-                if self.built[child].get().is_none() {
-                    if std::mem::replace(&mut entered[child], true) {
-                        let cycle = Error::new(format_args!(
-                            "node {child} contains itself: the graph has a cycle"
-                        ));
-                        return Err(self.at(cycle, index, Some(position)));
-                    }
-                    path.push((child, 0));
-                    continue 'path;
-                }
-            }
-            let value: Value =
-                self.build(row, cells).map_err(|error| self.at(error, index, None))?;
-            self.built[index].get_or_init(|| value);
-            path.pop();
-        }
-        Ok(())
-    }
-
-    #[inline]
-    fn index(&self, cell: &Cell) -> Result<usize> {
-        cell.index_below(self.built.len())
-    }
-
+impl<'a> Built<'a> {
     #[inline]
     fn value(&self, reference: &Cell) -> &'a Value {
         let index: Option<usize> =
             if let Cell::Int(index) = *reference { Some(index as usize) } else { None };
-        index.and_then(|index| self.built[index].get()).expect("references are built first")
+        index.and_then(|index| self.0[index].get()).expect("references are built first")
     }
 
-    #[cold]
-    fn at(&self, error: Error, index: usize, position: Option<usize>) -> Error {
-        let row: &Row = &self.table.rows[index];
-        let error: Error = match (position, row.kind, row.shape) {
-            (Some(at), Kind::Node(layout), Shape::Object) => in_field(error, &layout.fields[at]),
-            (Some(at), ..) => error.context(format_args!("item {at}")),
-            (None, ..) => error,
-        };
-        match row.kind {
-            Kind::Node(layout) => {
-                error.context(format_args!("node {index} ({})", layout.node_type.key()))
-            }
-            Kind::Array => error.context(format_args!("node {index} (ffi.Array)")),
-            Kind::Map => error.context(format_args!("node {index} (ffi.Map)")),
-            Kind::Plain(key) => error.context(format_args!("node {index} ({key})")),
-            Kind::Unknown(_) => error.context(format_args!("node {index}")),
-        }
-    }
-
-    fn build(&mut self, row: &Row, cells: &'a [Cell]) -> Result<Value> {
-        match (row.kind, row.shape) {
+    /// Any value but a node with an object of fields. What `cells` refer to must be built.
+    pub(super) fn without_fields(&self, kind: Kind, shape: Shape, cells: &[Cell]) -> Result<Value> {
+        match (kind, shape) {
             (Kind::Node(layout), _) if layout.node_type.is_bare() => {
-                self.bare(layout, row.shape, cells)
+                self.bare(layout, shape, cells)
             }
-            (Kind::Node(layout), Shape::Object) => self.node(layout, cells),
-            (Kind::Node(_), _) => Err(Error::new("`data` must be an object with the fields")),
+            (Kind::Node(_) | Kind::Unknown(_), _) => {
+                Err(Error::new("`data` must be an object with the fields"))
+            }
             (Kind::Array, Shape::List) => Ok(self.array(cells)),
             (Kind::Map, Shape::List) => self.map(cells),
             (Kind::Array | Kind::Map, _) => Err(Error::new("`data` must be an array of indices")),
             (Kind::Plain(key), shape) => plain::read(key, shape, cells),
-            (Kind::Unknown(key), _) => {
-                NodeType::find(&self.table.unknown_keys[key as usize])?.from_fields(&[])
-            }
         }
     }
 
@@ -121,31 +48,6 @@ impl<'a> Linker<'a> {
         let entries =
             pairs.iter().map(|[key, value]| (self.value(key).clone(), self.value(value).clone()));
         Ok(MapBody::collect(entries).into_value())
-    }
-
-    fn node(&mut self, layout: &Layout, cells: &'a [Cell]) -> Result<Value> {
-        self.views.clear();
-        let mut defaults: Vec<(usize, Value)> = Vec::new();
-        for (field, cell) in layout.fields.iter().zip(cells) {
-            self.views.push(match cell {
-                Cell::Missing => {
-                    let default: Option<Value> =
-                        field.info.default_value().filter(|_| !field.info.is_required());
-                    let missing =
-                        || in_field(Error::new("it is missing, and has no default"), field);
-                    defaults.push((self.views.len(), default.ok_or_else(missing)?));
-                    ValueRef::None
-                }
-                _ if field.inline => inline(field, cell).map_err(|error| in_field(error, field))?,
-                _ => self.value(cell).view(),
-            });
-        }
-        if defaults.is_empty() {
-            return layout.node_type.assemble(&self.views, false);
-        }
-        let mut views: Vec<ValueRef<'_>> = self.views.clone();
-        defaults.iter().for_each(|(position, default)| views[*position] = default.view());
-        layout.node_type.assemble(&views, false)
     }
 
     /// A node whose data is the value of its one own field; the others take their defaults.
@@ -170,11 +72,125 @@ impl<'a> Linker<'a> {
         };
         layout.node_type.construct(field.map(|field| field.info.name()).zip(value))
     }
+}
+
+struct Linker<'a> {
+    table: &'a Table,
+    built: Built<'a>,
+    views: Vec<ValueRef<'a>>,
+}
+
+pub(super) fn link(table: &Table) -> Result<Loaded> {
+    let built: Vec<OnceCell<Value>> = vec![OnceCell::new(); table.rows.len()];
+    let mut linker: Linker<'_> = Linker { table, built: Built(&built), views: Vec::new() };
+    let root: usize =
+        linker.index(&Cell::Int(table.root)).map_err(|error| error.context("`root_index`"))?;
+    linker.build_from(root)?;
+    let root: Value = linker.built.value(&Cell::Int(table.root)).clone();
+    Ok(Loaded { root, warnings: linker.warnings() })
+}
+
+impl<'a> Linker<'a> {
+    fn build_from(&mut self, root: usize) -> Result<()> {
+        let mut entered: Vec<bool> = vec![false; self.built.0.len()];
+        // Each node on the path from the root, with the position of its next cell.
+        let mut path: Vec<(usize, usize)> = vec![(root, 0)];
+        entered[root] = true;
+        'path: while let Some((index, next)) = path.last_mut() {
+            let (index, row): (usize, &Row) = (*index, &self.table.rows[*index]);
+            let cells: &'a [Cell] = &self.table.cells[row.cells.clone()];
+            while let Some(cell) = cells.get(*next) {
+                let position: usize = *next;
+                *next += 1;
+                if !is_reference(row, position, cell) {
+                    continue;
+                }
+                let child: usize =
+                    self.index(cell).map_err(|error| self.at(error, index, Some(position)))?;
+                if self.built.0[child].get().is_none() {
+                    if std::mem::replace(&mut entered[child], true) {
+                        let cycle = Error::new(format_args!(
+                            "node {child} contains itself: the graph has a cycle"
+                        ));
+                        return Err(self.at(cycle, index, Some(position)));
+                    }
+                    path.push((child, 0));
+                    continue 'path;
+                }
+            }
+            let value: Value =
+                self.build(row, cells).map_err(|error| self.at(error, index, None))?;
+            self.built.0[index].get_or_init(|| value);
+            path.pop();
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn index(&self, cell: &Cell) -> Result<usize> {
+        cell.index_below(self.built.0.len())
+    }
+
+    #[cold]
+    fn at(&self, error: Error, index: usize, position: Option<usize>) -> Error {
+        let row: &Row = &self.table.rows[index];
+        let error: Error = match (position, row.kind, row.shape) {
+            (Some(at), Kind::Node(layout), Shape::Object) => in_field(error, &layout.fields[at]),
+            (Some(at), ..) => error.context(format_args!("item {at}")),
+            (None, ..) => error,
+        };
+        match row.kind {
+            Kind::Node(layout) => {
+                error.context(format_args!("node {index} ({})", layout.node_type.key()))
+            }
+            Kind::Array => error.context(format_args!("node {index} (ffi.Array)")),
+            Kind::Map => error.context(format_args!("node {index} (ffi.Map)")),
+            Kind::Plain(key) => error.context(format_args!("node {index} ({key})")),
+            Kind::Unknown(_) => error.context(format_args!("node {index}")),
+        }
+    }
+
+    fn build(&mut self, row: &Row, cells: &'a [Cell]) -> Result<Value> {
+        match (row.kind, row.shape) {
+            (Kind::Node(layout), Shape::Object) if !layout.node_type.is_bare() => {
+                self.node(layout, cells)
+            }
+            (Kind::Unknown(key), _) => {
+                NodeType::find(&self.table.unknown_keys[key as usize])?.from_fields(&[])
+            }
+            (kind, shape) => self.built.without_fields(kind, shape, cells),
+        }
+    }
+
+    fn node(&mut self, layout: &Layout, cells: &'a [Cell]) -> Result<Value> {
+        self.views.clear();
+        let mut defaults: Vec<(usize, Value)> = Vec::new();
+        for (field, cell) in layout.fields.iter().zip(cells) {
+            self.views.push(match cell {
+                Cell::Missing => {
+                    let default: Option<Value> =
+                        field.info.default_value().filter(|_| !field.info.is_required());
+                    let missing =
+                        || in_field(Error::new("it is missing, and has no default"), field);
+                    defaults.push((self.views.len(), default.ok_or_else(missing)?));
+                    ValueRef::None
+                }
+                _ if field.inline => inline(field, cell).map_err(|error| in_field(error, field))?,
+                _ => self.built.value(cell).view(),
+            });
+        }
+        if defaults.is_empty() {
+            return layout.node_type.assemble(&self.views, false);
+        }
+        let mut views: Vec<ValueRef<'_>> = self.views.clone();
+        defaults.iter().for_each(|(position, default)| views[*position] = default.view());
+        layout.node_type.assemble(&views, false)
+    }
 
     fn warnings(&self) -> Vec<String> {
         let mut lost: BTreeMap<(&str, &str), (usize, usize)> = BTreeMap::new();
         for (index, name) in &self.table.unknown_fields {
-            if let Some(node) = self.built[*index].get() {
+            if let Some(node) = self.built.0[*index].get() {
                 lost.entry((node.type_key(), name)).or_insert((*index, 0)).1 += 1;
             }
         }
@@ -202,7 +218,8 @@ fn is_reference(row: &Row, position: usize, cell: &Cell) -> bool {
     }
 }
 
-fn inline<'a>(field: &FieldLayout, cell: &'a Cell) -> Result<ValueRef<'a>> {
+#[inline]
+pub(super) fn inline<'a>(field: &FieldLayout, cell: &'a Cell) -> Result<ValueRef<'a>> {
     Ok(match cell {
         Cell::Bool(value) => ValueRef::Bool(*value),
         Cell::Int(value) => ValueRef::Int(*value),

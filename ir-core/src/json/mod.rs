@@ -9,6 +9,7 @@
 //! # Ok::<(), ir_core::Error>(())
 //! ```
 
+mod compact;
 mod layout;
 mod link;
 mod plain;
@@ -41,7 +42,10 @@ pub struct Loaded {
 /// not reach are ignored. An error names the node and field, or the byte offset.
 pub fn read(bytes: &[u8]) -> Result<Loaded> {
     NodeType::check_all()?;
-    link::link(&scan::scan(bytes)?)
+    match compact::read(bytes) {
+        Some(root) => Ok(Loaded { root, warnings: Vec::new() }),
+        None => link::link(&scan::scan(bytes)?),
+    }
 }
 
 /// As [`read`], without the warnings.

@@ -1,6 +1,9 @@
 //! From text to a flat table of nodes whose references are still indices.
 
+use std::sync::LazyLock;
+
 use jiter::{Jiter, JiterError, Peek};
+use rustc_hash::FxHashMap;
 
 use super::FORMAT_VERSION;
 use super::layout::{Layout, layout_of};
@@ -65,6 +68,25 @@ pub(super) enum Kind {
     Unknown(u32),
 }
 
+impl Kind {
+    /// The kind with this key, or with this as a former key.
+    #[inline]
+    pub(super) fn of(key: &[u8]) -> Option<Kind> {
+        static KINDS: LazyLock<FxHashMap<&[u8], Kind>> = LazyLock::new(|| {
+            let nodes =
+                NodeType::all().into_iter().filter(|ty| !ty.declaration.plain).flat_map(|ty| {
+                    let keys = ty.declaration.former_keys.iter().copied().chain([ty.key()]);
+                    keys.map(move |key| (key, Kind::Node(layout_of(ty))))
+                });
+            let plain = super::plain::KEYS.map(|key| (key, Kind::Plain(key)));
+            let all =
+                nodes.chain(plain).chain([("ffi.Array", Kind::Array), ("ffi.Map", Kind::Map)]);
+            all.map(|(key, kind)| (key.as_bytes(), kind)).collect()
+        });
+        KINDS.get(key).copied()
+    }
+}
+
 /// How a node's data was written. For an object the cells are the type's fields, in their order.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Shape {
@@ -106,7 +128,7 @@ impl From<JiterError> for Failure {
 
 type Scanned<T> = Result<T, Failure>;
 
-fn parser(bytes: &[u8]) -> Jiter<'_> {
+pub(super) fn parser(bytes: &[u8]) -> Jiter<'_> {
     Jiter::new(bytes).with_allow_inf_nan()
 }
 
@@ -209,14 +231,8 @@ impl Table {
     fn kind(&mut self, key: &str) -> Kind {
         if let Some(names) = &mut self.names {
             Kind::Unknown(names.number(key))
-        } else if key == "ffi.Array" {
-            Kind::Array
-        } else if let Some(node_type) = NodeType::lookup(key) {
-            Kind::Node(layout_of(node_type))
-        } else if key == "ffi.Map" {
-            Kind::Map
-        } else if let Some(key) = super::plain::KEYS.iter().find(|plain| **plain == key) {
-            Kind::Plain(key)
+        } else if let Some(kind) = Kind::of(key.as_bytes()) {
+            kind
         } else {
             self.unknown_keys.push(key.to_owned());
             Kind::Unknown(self.unknown_keys.len() as u32 - 1)
@@ -285,6 +301,15 @@ fn metadata(json: &mut Jiter<'_>) -> Scanned<()> {
         key = json.next_key()?;
     }
     Ok(())
+}
+
+/// Passes over metadata that this release can read.
+pub(super) fn skip_metadata(json: &mut Jiter<'_>) -> Option<()> {
+    (json.peek().ok()? == Peek::Object).then(|| metadata(json).ok())?
+}
+
+pub(super) fn scalar(json: &mut Jiter<'_>) -> Option<Cell> {
+    next_cell(json).ok().filter(|cell| !matches!(cell, Cell::Nested))
 }
 
 #[inline]

@@ -16,8 +16,8 @@ pub struct NodeType {
     pub(crate) operations: Operations,
     pub(super) parent: fn() -> &'static NodeType,
     pub(super) destroy: unsafe fn(NonNull<Header>),
-    /// The type's index, and above it how many indices it and its subtypes take. Zero until the
-    /// hierarchy is numbered.
+    /// The type's index, and above it how many indices it and its subtypes take. Until the
+    /// hierarchy is numbered: an index that no object has, and none.
     range: AtomicU32,
     own_summary: AtomicU64,
 }
@@ -30,7 +30,7 @@ impl NodeType {
             operations,
             parent: || crate::Object::class().node_type(),
             destroy: |_| {},
-            range: AtomicU32::new(0),
+            range: AtomicU32::new(u16::MAX as u32),
             own_summary: AtomicU64::new(0),
         }
     }
@@ -48,6 +48,11 @@ impl NodeType {
     pub(super) fn covers(&self, index: u16) -> bool {
         let range: u32 = self.range.load(Ordering::Relaxed);
         index.wrapping_sub(range as u16) < (range >> 16) as u16
+    }
+
+    #[inline(always)]
+    pub(super) fn has_index(&self, index: u16) -> bool {
+        self.range.load(Ordering::Relaxed) as u16 == index
     }
 
     #[inline(always)]

@@ -2,6 +2,7 @@
 
 use std::alloc::{self, Layout};
 use std::marker::PhantomData;
+use std::mem::ManuallyDrop;
 use std::ops::Deref;
 use std::ptr::{self, NonNull};
 use std::slice;
@@ -43,10 +44,8 @@ fn allocate<T>(index: u16, len: usize) -> NonNull<Header> {
 /// # Safety
 /// `object` must be a live array with no handle left.
 pub(super) unsafe fn destroy_array(object: NonNull<Header>) {
-    // SAFETY: `len` values follow the header, in memory from `allocate::<Value>`.
-    unsafe {
-        drop(Items { object, written: object.as_ref().len as usize });
-    }
+    // SAFETY: the array is live.
+    drop(Items { object, written: unsafe { object.as_ref() }.len as usize });
 }
 
 /// Owns the memory of an array from `allocate::<Value>`, and its first `written` items.
@@ -115,23 +114,9 @@ impl<H: Handle> Array<H> {
         if len == 0 {
             return Array::new();
         }
-        let object: NonNull<Header> = allocate::<Value>(ARRAY_INDEX, len);
-        let mut partial: Items = Items { object, written: 0 };
-        let mut summary: Summary = Summary::ALWAYS;
-        for position in 0..len {
-            let mut handle: H = item(position);
-            confirm_handle(&mut handle);
-            let value: Value = handle.into_repr().erase();
-            summary |= value.summary();
-            // SAFETY: the allocation has room for `len` values after the header.
-            unsafe { object.add(1).cast::<Value>().add(position).write(value) };
-            partial.written += 1;
-        }
-        std::mem::forget(partial);
-        // SAFETY: the array is complete, and this is its one count.
-        let mut array: Value = unsafe { Ref::from_raw(object) };
-        array.set_summary(summary);
-        Array(array, PhantomData)
+        let mut array: ArrayBuilder<H> = ArrayBuilder::new(len);
+        (0..len).for_each(|position| array.push(item(position)));
+        array.finish()
     }
 
     /// The items as dynamic values.
@@ -168,6 +153,42 @@ impl<H: Handle> Array<H> {
         // shows that it is a valid `H::Repr` afterwards, on a panic as well.
         let item: Confirm<'_, H> = Confirm(unsafe { &mut *self.0.payload::<H>().add(position) });
         Some(write(item.0))
+    }
+}
+
+/// An array of a known length, while its items are being written.
+pub(crate) struct ArrayBuilder<H> {
+    items: Items,
+    len: usize,
+    summary: Summary,
+    item: PhantomData<H>,
+}
+
+impl<H: Handle> ArrayBuilder<H> {
+    #[inline(always)]
+    pub(crate) fn new(len: usize) -> Self {
+        let items: Items = Items { object: allocate::<Value>(ARRAY_INDEX, len), written: 0 };
+        ArrayBuilder { items, len, summary: Summary::ALWAYS, item: PhantomData }
+    }
+
+    #[inline(always)]
+    pub(crate) fn push(&mut self, mut item: H) {
+        assert!(self.items.written < self.len, "the array is full");
+        confirm_handle(&mut item);
+        let value: Value = item.into_repr().erase();
+        self.summary |= value.summary();
+        // SAFETY: the allocation has room for `len` values after the header.
+        unsafe { self.items.object.add(1).cast::<Value>().add(self.items.written).write(value) };
+        self.items.written += 1;
+    }
+
+    #[inline(always)]
+    pub(crate) fn finish(self) -> Array<H> {
+        assert!(self.items.written == self.len, "the array is not full");
+        // SAFETY: the array is complete, and this is its one count.
+        let mut array: Value = unsafe { Ref::from_raw(ManuallyDrop::new(self.items).object) };
+        array.set_summary(self.summary);
+        Array(array, PhantomData)
     }
 }
 

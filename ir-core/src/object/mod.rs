@@ -14,6 +14,7 @@ mod class;
 mod free;
 mod hierarchy;
 mod inline;
+mod per_type;
 mod pointer;
 mod slot;
 
@@ -22,7 +23,9 @@ pub(crate) use cast::{cast_ref, confirm_handle};
 pub use class::{Class, NodeType};
 pub use hierarchy::Registration;
 pub(crate) use hierarchy::{ARRAY_INDEX, STR_INDEX, all_types};
+pub(crate) use inline::ArrayBuilder;
 pub use inline::{Array, Str};
+pub(crate) use per_type::PerType;
 pub use pointer::{Ref, Value};
 pub use slot::Place;
 pub(crate) use slot::{Draft, Slot};

@@ -175,7 +175,8 @@ impl<T> Ref<T> {
     /// Whether the object is a `U` or a subtype of it.
     #[inline(always)]
     pub fn is<U: Node>(&self) -> bool {
-        is_root::<U>() || U::class().node_type().covers(self.header().index())
+        let (node_type, index): (&NodeType, u16) = (U::class().node_type(), self.header().index());
+        is_root::<U>() || if U::OPEN { node_type.covers(index) } else { node_type.has_index(index) }
     }
 
     /// This handle as a `U`, if the object is one.

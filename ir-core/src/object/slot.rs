@@ -89,6 +89,11 @@ impl<'a> Slot<'a> {
         // SAFETY: an exclusive slot is borrowed exclusively for as long as the new one lives.
         unsafe { Slot::new(&self.value, self.exclusive) }
     }
+
+    #[inline(always)]
+    pub(crate) fn is_writable(&self) -> bool {
+        self.exclusive && self.value.is_unique()
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

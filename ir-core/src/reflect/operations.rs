@@ -55,11 +55,7 @@ impl Operations {
             visit,
             native_visit: if T::NATIVE_VISIT.is_some() { visit_entry::<T, true> } else { visit },
             rewrite,
-            native_rewrite: if T::NATIVE_REWRITE.is_some() {
-                rewrite_entry::<T, true>
-            } else {
-                rewrite
-            },
+            native_rewrite: if T::HAS_NATIVE_REWRITE { rewrite_entry::<T, true> } else { rewrite },
         }
     }
 }

@@ -19,16 +19,16 @@ use crate::{
 /// ```
 /// use ir_core::{Ref, Renaming, Str, free_variables, ir_node};
 ///
-/// #[ir_node(key = "lambda.Term", base, handle = Term)]
+/// #[ir_node(key = "capture.Term", base, handle = Term)]
 /// struct TermNode {}
 ///
-/// #[ir_node(key = "lambda.Name", parent = Term, equality = var)]
+/// #[ir_node(key = "capture.Name", parent = Term, equality = var)]
 /// struct Name {
 ///     #[ir(ignore)]
 ///     name: Str,
 /// }
 ///
-/// #[ir_node(key = "lambda.Function", parent = Term)]
+/// #[ir_node(key = "capture.Function", parent = Term)]
 /// struct Function {
 ///     #[ir(def, scope = [body])]
 ///     parameter: Ref<Name>,

@@ -160,6 +160,6 @@ fn map_replacement(
     match engine.descend(replacement.writable_slot()).apply(|new| replacement = new) {
         Ok(_) if replacement.same_as(original) => Outcome::Unchanged,
         Ok(_) => Outcome::Replaced(replacement),
-        Err(error) => Outcome::Failed(error.leaving_copy_of(original)),
+        Err(error) => Outcome::Failed(error.within(original.clone())),
     }
 }

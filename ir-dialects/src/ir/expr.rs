@@ -84,6 +84,7 @@ pub(crate) fn check_condition(condition: &ExprNode) -> Result<()> {
 #[ir_node(
     key = "ir.Var", former_keys = ["tirx.Var", "relax.expr.Var"], parent = Expr, handle = Var,
     equality = var, own_bit, new(ty: Type), visit = [ty if is_not_primitive],
+    native_visit = [ty if is_not_primitive],
 )]
 pub struct VarNode {
     /// The name, for people.

@@ -1,6 +1,6 @@
 //! The native layers for statements and expressions.
 
-use ir_core::{Descent, Edit, Ref, Region, Result, Rewrite, VisitResult, ir_mutator, ir_visitor};
+use ir_core::{Descent, Edit, Ref, Result, Rewrite, VisitResult, ir_mutator, ir_visitor};
 
 use super::{ScopeIdDef, ScopeIdDefStmt};
 use crate::ir::{AssertStmt, Bind, Call, For, OpaqueExpr, TensorLoad, Tuple, TupleGetItem, Var};
@@ -13,14 +13,9 @@ pub struct StmtExprVisitor;
 
 #[ir_visitor(layer, extends = ExprVisitor, native = [
     AssertStmt, Bind, Broadcast, Call, For, Let, OpaqueExpr, Ramp, Shuffle, TensorLoad, Tuple, TupleGetItem,
+    Var,
 ])]
 impl StmtExprVisitor {
-    #[ir(passive)]
-    #[inline(always)]
-    fn var(node: &Var, cx: &mut Descent) -> VisitResult {
-        if cx.region() == Region::Use { Ok(()) } else { cx.descend(node) }
-    }
-
     #[ir(passive)]
     fn scope_ids(node: &Ref<ScopeIdDefStmt>, cx: &mut Descent) -> VisitResult {
         cx.visit(&node.def.extents)?;

@@ -6,8 +6,9 @@ use syn::Ident;
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 
+use super::expand_orders::orders;
 use super::expand_reflection::meta_of;
-use super::model::{Child, Node, base_field, local};
+use super::model::{Node, base_field, local};
 
 pub(super) fn impls(node: &Node) -> TokenStream {
     let (core, private, ident, parent, base) =
@@ -146,84 +147,15 @@ fn field_functions(node: &Node) -> TokenStream {
 
 /// Starts each body that uses the fields. The compiler reports only a body's first unmet bound at a
 /// place, and merges the reports that are alike, so a type that is no `Field` gets one error.
-fn field_bounds(node: &Node) -> TokenStream {
+pub(super) fn field_bounds(node: &Node) -> TokenStream {
     let core: &syn::Path = &node.core;
     let types = node.reflected().map(|field| &field.syntax.ty);
     quote!(#(let _ = <#types as #core::Field>::field_type;)*)
 }
 
 /// Spelling the type out puts an unmet bound's error on the field, where the compiler merges them.
-fn type_of(node: &Node, name: &Ident) -> TokenStream {
+pub(super) fn type_of(node: &Node, name: &Ident) -> TokenStream {
     node.field(name).map(|field| &field.syntax.ty).map_or_else(|| quote!(_), |ty| quote!(#ty))
-}
-
-fn orders(node: &Node) -> TokenStream {
-    let (core, private) = (&node.core, node.private());
-    let [this, engine] = ["node", "engine"].map(local);
-    let done: TokenStream = quote!(::core::result::Result::Ok(()));
-    let body = |order: &[Child], step: &dyn Fn(&Ident) -> TokenStream| {
-        let steps = order.iter().map(|Child { field, condition }| {
-            let (step, value) = (
-                step(field),
-                quote_spanned!(field.span()=> (*#private::fields_of::<Self>(#this)).#field),
-            );
-            condition
-                .as_ref()
-                .map_or_else(|| step.clone(), |holds| quote!(if #holds(&#value) { #step }))
-        });
-        let bounds: TokenStream = field_bounds(node);
-        quote!({ #bounds #(#steps)* #done })
-    };
-    let visit = |name: &Ident| {
-        let (meta, ty, value) = (
-            meta_of(node, name),
-            type_of(node, name),
-            quote_spanned!(name.span()=> (**#this).#name),
-        );
-        quote!(#engine.child::<_, #ty>(#this, #meta, &#value)?;)
-    };
-    let rewrite = |name: &Ident| {
-        let (meta, ty, value) = (
-            meta_of(node, name),
-            type_of(node, name),
-            quote_spanned!(name.span()=> (*#this).#name),
-        );
-        let field: TokenStream = match node.field(name).map(|field| field.constant()) {
-            Some(constant) => quote!(Self::#constant),
-            None => {
-                quote!(#core::FieldOf::new(#meta, |#this: &Self| &#value, |#this: &mut Self| &mut #value))
-            }
-        };
-        quote!(#engine.child::<_, #ty>(#this, #field)?;)
-    };
-    let rewrite_signature = quote!((#this: &mut #core::Edit<'_, Self>, #engine: &mut #private::RewriteEngine<'_>) -> #core::Result<()>);
-    let visit_children = node.order("visit").map(|order| {
-        let body: TokenStream = body(order, &visit);
-        quote!(#[inline(always)] fn visit_children(#this: &#core::Ref<Self>, #engine: &mut #private::VisitEngine<'_>) -> #core::VisitResult #body)
-    });
-    let rewrite_order: Option<&[Child]> = node.order("rewrite").or(node.order("visit"));
-    let rewrite_children = rewrite_order.map(|order| {
-        let body: TokenStream = body(order, &rewrite);
-        quote!(#[inline(always)] fn rewrite_children #rewrite_signature #body)
-    });
-    let rewrite_fields = (rewrite_order.is_none() || node.is_open()).then(|| {
-        let steps = node.reflected().filter(|field| !field.is_ignored()).map(|field| rewrite(&field.ident));
-        let bounds: TokenStream = field_bounds(node);
-        quote!(#[inline(always)] fn rewrite_fields #rewrite_signature { #bounds #engine.inherited_children(#this)?; #(#steps)* #done })
-    });
-    let native = |option: &str,
-                  constant: TokenStream,
-                  ty: TokenStream,
-                  step: &dyn Fn(&Ident) -> TokenStream| {
-        let body: TokenStream = body(node.order(option).or(node.order("native"))?, step);
-        Some(
-            quote!(const #constant: ::core::option::Option<#private::#ty<Self>> = ::core::option::Option::Some(|#this, #engine| #body);),
-        )
-    };
-    let native_visit = native("native_visit", quote!(NATIVE_VISIT), quote!(VisitOrder), &visit);
-    let native_rewrite =
-        native("native_rewrite", quote!(NATIVE_REWRITE), quote!(RewriteOrder), &rewrite);
-    quote!(#visit_children #rewrite_children #rewrite_fields #native_visit #native_rewrite)
 }
 
 fn functions(node: &Node) -> TokenStream {

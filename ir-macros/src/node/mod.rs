@@ -2,6 +2,7 @@
 
 mod expand_item;
 mod expand_node;
+mod expand_orders;
 mod expand_reflection;
 mod model;
 mod parse;
