@@ -5,6 +5,7 @@ use std::sync::Arc;
 use crate::facts::{Facts, Mark};
 use crate::memo::Memo;
 use crate::rules::Rule;
+use crate::simplify::Results;
 use crate::value::{Congruence, Value};
 use crate::{Dtype, Effect, Op, Term, Terms};
 
@@ -49,6 +50,7 @@ pub struct Engine {
     pub(crate) canonical_forms: [Memo<Term>; 2],
     pub(crate) simplest_forms: [Memo<Term>; 2],
     pub(crate) presented: Memo<Term>,
+    pub(crate) deep_results: Results,
     pub(crate) user_rules: Option<Arc<[Rule]>>,
     /// Rewrites whose results the running query is simplifying.
     pub(crate) open_rewrites: u32,

@@ -11,6 +11,11 @@ use crate::{Dtype, Kind, Op};
 /// Recursive analyses look no further into a term that is deeper than this.
 pub(crate) const MAX_DEPTH: u16 = 64;
 
+/// How many terms are filed under their newest operand; later ones go to the hash table.
+const USERS_PER_TERM: usize = 3;
+/// Ends a list of users: the first term of all has no operands.
+const NO_USER: Term = Term(0);
+
 pub(crate) type TermList = SmallVec<[Term; 6]>;
 
 /// An expression in one [`Terms`] arena. Terms are equal exactly when their structure is.
@@ -57,6 +62,9 @@ pub(crate) struct Node {
     /// A literal's bits, a variable's number or an opaque head.
     payload: u64,
     arity: u32,
+    /// The first of the few terms that are filed under this one, and the next beside this one.
+    first_user: Term,
+    next_user: Term,
     /// The operands if there are at most three; otherwise the first holds their place in the pool.
     pub args: [Term; 3],
 }
@@ -251,7 +259,52 @@ impl Terms {
         operands
     }
 
+    /// Most terms are found through their newest operand, which is likely to be in the cache.
     fn intern(&mut self, op: Op, dtype: Dtype, payload: u64, args: &[Term], own: Effect) -> Term {
+        let Some(&newest) = args.iter().max() else {
+            return self.intern_by_hash(op, dtype, payload, args, own);
+        };
+        let first_user: Term = self.node(newest).first_user;
+        let mut user: Term = first_user;
+        for _ in 0..USERS_PER_TERM {
+            if user == NO_USER {
+                let term: Term = self.push(op, dtype, payload, args, own);
+                self.nodes[term.index()].next_user = first_user;
+                self.nodes[newest.index()].first_user = term;
+                return term;
+            }
+            if self.is(user, op, dtype, payload, args, own) {
+                return user;
+            }
+            user = self.node(user).next_user;
+        }
+        self.intern_by_hash(op, dtype, payload, args, own)
+    }
+
+    #[inline(always)]
+    fn is(
+        &self,
+        term: Term,
+        op: Op,
+        dtype: Dtype,
+        payload: u64,
+        args: &[Term],
+        own: Effect,
+    ) -> bool {
+        let node: &Node = self.node(term);
+        (node.op, node.payload, node.dtype) == (op, payload, dtype)
+            && node.effect >= own
+            && self.args(term).iter().eq(args)
+    }
+
+    fn intern_by_hash(
+        &mut self,
+        op: Op,
+        dtype: Dtype,
+        payload: u64,
+        args: &[Term],
+        own: Effect,
+    ) -> Term {
         let shape: u64 = (op as u64) << 40
             | (dtype.kind() as u64) << 32
             | u64::from(dtype.bits()) << 16
@@ -261,12 +314,7 @@ impl Terms {
         let hash: u32 = FxBuildHasher.hash_one((shape, payload, operands)) as u32;
         let spread = |hash: u32| u64::from(hash) << 32 | u64::from(hash);
         let same = |&(term, stored): &(Term, u32)| {
-            stored == hash && {
-                let node: &Node = self.node(term);
-                (node.op, node.dtype, node.payload) == (op, dtype, payload)
-                    && node.effect >= own
-                    && self.args(term).iter().eq(args)
-            }
+            stored == hash && self.is(term, op, dtype, payload, args, own)
         };
         if let Some(&(term, _)) = self.table.find(spread(hash), same) {
             return term;
@@ -291,6 +339,8 @@ impl Terms {
             unknowns: 0,
             payload,
             arity: args.len() as u32,
+            first_user: NO_USER,
+            next_user: NO_USER,
             args: [Term(self.long_args.len() as u32); 3],
         };
         if matches!(op, Op::Var | Op::Opaque) {

@@ -162,10 +162,7 @@ impl Engine {
     /// The result of the first rule that makes `term` smaller.
     pub(crate) fn rewrite(&mut self, term: Term) -> Option<Term> {
         let Node { op, size, .. } = *self.terms.node(term);
-        let builtin: &[Rule] = Rule::builtin();
-        let first: usize = builtin.partition_point(|rule| rule.root_index() < op as usize);
-        let mut candidates =
-            builtin[first..].iter().take_while(|rule| rule.pattern.root() == Some(op));
+        let mut candidates = Rule::builtin_for(op).iter();
         candidates.find_map(|rule| self.try_rule(rule, term, size - 1)).or_else(|| {
             let rules: Arc<[Rule]> = self.user_rules.clone()?;
             rules.iter().find_map(|rule| self.try_rule(rule, term, size - 1))

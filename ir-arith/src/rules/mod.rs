@@ -113,6 +113,20 @@ impl Rule {
         })
     }
 
+    /// The built-in rules with `op` at their root.
+    fn builtin_for(op: Op) -> &'static [Rule] {
+        static BY_ROOT: OnceLock<Vec<&[Rule]>> = OnceLock::new();
+        let by_root: &[&[Rule]] = BY_ROOT.get_or_init(|| {
+            let mut by_root: Vec<&[Rule]> = Vec::new();
+            for rules in Rule::builtin().chunk_by(|a, b| a.root_index() == b.root_index()) {
+                by_root.resize(rules[0].root_index(), &[]);
+                by_root.push(rules);
+            }
+            by_root
+        });
+        by_root.get(op as usize).copied().unwrap_or_default()
+    }
+
     fn root_index(&self) -> usize {
         self.pattern.root().map_or(0, |op| op as usize)
     }

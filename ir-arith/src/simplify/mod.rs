@@ -10,6 +10,7 @@ mod bits;
 mod cast;
 mod choice;
 mod compare;
+mod deep;
 mod division;
 mod extremum;
 mod logic;
@@ -19,8 +20,7 @@ mod present;
 mod recombine;
 mod vector;
 
-use rustc_hash::FxHashMap;
-
+pub(crate) use self::deep::Results;
 use crate::memo::OuterReads;
 use crate::sum::{Sum, mul_add};
 use crate::term::{MAX_DEPTH, Node, TermList};
@@ -178,8 +178,10 @@ impl Engine {
             }
             Op::Opaque => {
                 let rebuilt: Term = self.map_args(term, Engine::simplest);
-                let canonical: Option<Term> = (dtype.is_discrete() && effect != Effect::Writes)
-                    .then(|| self.canonical(rebuilt));
+                // Only the condition of a choice around it can tell the value of a read.
+                let may_be_known: bool = dtype.is_discrete()
+                    && (effect == Effect::Pure || effect == Effect::Reads && self.open_scopes > 0);
+                let canonical: Option<Term> = may_be_known.then(|| self.canonical(rebuilt));
                 canonical.filter(|&known| self.terms.op(known) == Op::Int).unwrap_or(rebuilt)
             }
             _ if effect == Effect::Writes => {
@@ -247,29 +249,5 @@ impl Engine {
             *arg = step(self, *arg);
         }
         self.terms.with_args(term, &args)
-    }
-
-    /// Applies `step` to a term too deep for recursion: to each part that is, or becomes, shallow.
-    fn bottom_up(&mut self, root: Term, step: Step) -> Term {
-        let mut done: FxHashMap<Term, Term> = FxHashMap::default();
-        let mut pending: Vec<(Term, bool)> = vec![(root, false)];
-        while let Some((term, args_done)) = pending.pop() {
-            let Node { op, depth, args: [first, ..], .. } = *self.terms.node(term);
-            let result = if args_done {
-                let args: TermList = self.terms.args(term).iter().map(|arg| done[arg]).collect();
-                self.terms.with_args(term, &args)
-            } else if done.contains_key(&term) {
-                continue;
-            } else if depth <= MAX_DEPTH || op == Op::Let && !self.is_unconstrained(first) {
-                term
-            } else {
-                pending.push((term, true));
-                pending.extend(self.terms.args(term).iter().map(|&arg| (arg, false)));
-                continue;
-            };
-            let shallow: bool = self.terms.node(result).depth <= MAX_DEPTH;
-            done.insert(term, if shallow { step(self, result) } else { result });
-        }
-        done[&root]
     }
 }

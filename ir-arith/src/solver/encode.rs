@@ -10,7 +10,7 @@ use crate::term::{MAX_DEPTH, Node};
 use crate::value::{Congruence, Value};
 use crate::{Dtype, Engine, Op, Term};
 
-const MAX_COLUMNS: usize = 96;
+pub(super) const MAX_COLUMNS: usize = 96;
 const MAX_DEGREE: usize = 4;
 /// Bounds beyond this come from the limits of a type; they seldom help, and they cause overflow.
 const LARGEST_BOUND: i64 = 1 << 30;

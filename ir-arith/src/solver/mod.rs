@@ -6,6 +6,7 @@
 
 mod encode;
 mod omega;
+mod probe;
 mod products;
 mod search;
 
@@ -147,7 +148,13 @@ impl Engine {
         }
         for limit in FACT_LIMITS {
             let relevant: Relevant = self.relevant_to(unknowns.clone(), limit);
-            match self.search(&goal, &relevant, steps) {
+            let outcome: Outcome<Vec<(Term, i64)>> = match &goal {
+                Claim::AtLeastZero(sum) if self.probe_refutes(sum, &relevant.claims) => {
+                    Outcome::Open
+                }
+                _ => self.search(&goal, &relevant, steps),
+            };
+            match outcome {
                 Outcome::Refuted => return true,
                 Outcome::Solved(_) | Outcome::Open if relevant.claims.len() == limit => {}
                 _ => break,

@@ -2,9 +2,21 @@
 
 use rustc_hash::FxHashMap;
 
+use super::encode::MAX_COLUMNS;
 use super::{Budget, GaveUp};
 use crate::sum::mul_add;
 use crate::value::gcd;
+
+/// An arbitrary odd number for each column, for hashing rows.
+const WEIGHTS: [u64; MAX_COLUMNS] = {
+    let mut weights: [u64; MAX_COLUMNS] = [0x9e37_79b9_7f4a_7c15; MAX_COLUMNS];
+    let mut column: usize = 1;
+    while column < MAX_COLUMNS {
+        weights[column] = weights[column - 1].wrapping_mul(weights[0]);
+        column += 1;
+    }
+    weights
+};
 
 /// The constant, then one coefficient for each column.
 pub(super) type Row = Vec<i64>;
@@ -159,12 +171,12 @@ impl System {
     /// Tightens each inequality, keeps the strongest of parallel ones, and compares opposite ones.
     fn tidy(&mut self) -> Result<Tidied, GaveUp> {
         let mut kept: Vec<Row> = Vec::with_capacity(self.at_least_zero.len());
-        let mut by_direction: FxHashMap<u64, usize> = FxHashMap::default();
+        let mut by_direction: FxHashMap<u64, usize> =
+            FxHashMap::with_capacity_and_hasher(kept.capacity(), Default::default());
         let direction = |row: &Row| {
             // Linear, so that the opposite direction has the opposite hash.
-            row[1..].iter().fold(0u64, |hash, &entry| {
-                hash.wrapping_add(entry as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15)
-            })
+            let part = |(&entry, weight): (&i64, &u64)| weight.wrapping_mul(entry as u64);
+            row[1..].iter().zip(&WEIGHTS).map(part).fold(0u64, u64::wrapping_add)
         };
         for mut row in self.at_least_zero.drain(..) {
             match content(&row) {

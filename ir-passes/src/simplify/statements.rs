@@ -36,7 +36,7 @@ impl Simplifier {
             if expr.is::<Constant>() || expr.is::<VarNode>() && cx.region() != Region::Use {
                 return Ok(None);
             }
-            if Analyzer::looks_into(expr) {
+            if (self.is_covered || !only_operands_change(expr)) && Analyzer::looks_into(expr) {
                 match expr.cast_ref::<PrimExpr>() {
                     Some(expr) if !self.is_covered && !self.is_fixed(expr) => {
                         return self.outermost(expr, cx);
@@ -155,6 +155,13 @@ impl Simplifier {
         }
         Ok(())
     }
+}
+
+/// No fact tells the value of a read, so the analyzer would only go through its operands, and at a
+/// higher cost than the traversal.
+fn only_operands_change(expr: &Expr) -> bool {
+    expr.is::<TensorLoad>()
+        || expr.downcast_ref::<Call>().is_some_and(|call| call.effect() > Effect::Pure)
 }
 
 fn stores_own_value(store: &TensorStore) -> bool {

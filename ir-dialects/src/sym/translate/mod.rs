@@ -106,6 +106,8 @@ pub(super) struct Translator {
     variables: FxHashMap<usize, Term>,
     heads: Vec<Head>,
     head_numbers: FxHashMap<Head, u64>,
+    /// A short cut for the commonest heads.
+    load_numbers: [Option<u64>; 2],
     /// How many hidden terms equal no other. Their heads count down from the greatest.
     unique_terms: u64,
     /// The dtypes that the engine knows only by their position here.
@@ -117,9 +119,13 @@ pub(super) struct Translator {
 }
 
 impl Translator {
+    #[inline]
     fn engine_dtype(&mut self, dtype: DType) -> Dtype {
+        if dtype == DType::INT32 { Dtype::INT32 } else { self.rarer_engine_dtype(dtype) }
+    }
+
+    fn rarer_engine_dtype(&mut self, dtype: DType) -> Dtype {
         let kind: Kind = match dtype.kind() {
-            _ if dtype == DType::INT32 => return Dtype::INT32,
             _ if dtype.is_scalable() => Kind::Other,
             DTypeKind::Int => Kind::Int,
             DTypeKind::UInt => Kind::Uint,
@@ -150,7 +156,15 @@ impl Translator {
     }
 
     fn number_of(&mut self, head: Head) -> u64 {
+        if let Head::Load { is_argument } = head
+            && let Some(number) = self.load_numbers[usize::from(is_argument)]
+        {
+            return number;
+        }
         *self.head_numbers.entry(head).or_insert_with_key(|head| {
+            if let Head::Load { is_argument } = *head {
+                self.load_numbers[usize::from(is_argument)] = Some(self.heads.len() as u64);
+            }
             self.heads.push(head.clone());
             self.heads.len() as u64 - 1
         })
