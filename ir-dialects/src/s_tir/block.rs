@@ -47,7 +47,7 @@ pub struct IterVar {
 }
 
 /// A tensor that is a view of a region of another.
-#[ir_node(key = "s_tir.MatchBufferRegion")]
+#[ir_node(key = "s_tir.MatchBufferRegion", check = super::matching::check_match)]
 pub struct MatchBufferRegion {
     /// The view. It also defines the variables in its type that are not yet defined.
     #[ir(def, compare_as = pattern, scope = holder)]

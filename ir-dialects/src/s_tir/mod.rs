@@ -1,9 +1,12 @@
 //! Schedulable blocks.
 
+mod access;
 mod block;
 mod constraints;
 mod layers;
+mod matching;
 
+pub use access::{AccessRegions, access_regions};
 pub use block::{IterType, IterVar, MatchBufferRegion, SBlock, SBlockRealize};
 pub use constraints::{StmtExprMutatorWithConstraintContext, StmtExprVisitorWithConstraintContext};
 pub use layers::{
