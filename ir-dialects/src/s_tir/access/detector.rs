@@ -234,10 +234,13 @@ impl Detector {
 
     fn add_view(&mut self, view: &MatchBufferRegion) {
         self.relaxation.define(&view.buffer);
-        let shape: &[PrimExpr] = view.buffer.tensor().map_or(&[], |tensor| tensor.shape());
-        for (extent, range) in shape.iter().rev().zip(view.source.region.iter().rev()) {
-            if let Some(var) = extent.as_var() {
-                self.relaxation.equate(var, &range.extent);
+        let Some(ty) = view.buffer.tensor() else { return };
+        let placement = ty.strides().iter().chain(ty.elem_offset());
+        placement.filter_map(PrimExpr::as_var).for_each(|var| self.relaxation.define(var));
+        for (extent, range) in ty.shape().iter().rev().zip(view.source.region.iter().rev()) {
+            if let Some(var) = extent.as_var().filter(|var| !range.extent.same_as(var)) {
+                // Of two views with one variable, the first defines it.
+                self.relaxation.bind(var, &range.extent).ok();
             }
         }
         if self.is_of_interest(&view.source.source) {

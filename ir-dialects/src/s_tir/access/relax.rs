@@ -75,13 +75,6 @@ impl Relaxation {
         Ok(())
     }
 
-    /// Notes that `var`, which may or may not be from outside the block, has this value.
-    pub(super) fn equate(&mut self, var: &Var, value: &PrimExpr) {
-        if let Ok(value) = prim::cast(var.dtype(), value) {
-            self.analyzer.assume(&prim::eq(PrimExpr(var.clone().upcast()), value));
-        }
-    }
-
     pub(super) fn add_ranges(&mut self, facts: &ConstraintContext) {
         for fact in facts.iter() {
             if let Fact::Range { var, begin, extent } = fact {
