@@ -3,7 +3,9 @@
 use ir_core::{Array, Comparison, Context, Order, Ref, Value};
 use ir_dialects::ir::TensorStore;
 use ir_dialects::sym::{Constraint, ConstraintContext, Fact};
-use ir_dialects::tirx::{StmtExprMutatorWithConstraintContext, StmtExprVisitorWithConstraintContext};
+use ir_dialects::tirx::{
+    StmtExprMutatorWithConstraintContext, StmtExprVisitorWithConstraintContext,
+};
 use ir_tests::corpus;
 
 fn letters(facts: &ConstraintContext) -> String {
@@ -17,7 +19,8 @@ fn letters(facts: &ConstraintContext) -> String {
 
 fn at_stores(root: &Value, mut context: Context, rewrites: bool) -> Vec<ConstraintContext> {
     let mut found = Vec::new();
-    let note = |_: &Ref<TensorStore>, cx: &mut Context| found.push(ConstraintContext::of(cx).clone());
+    let note =
+        |_: &Ref<TensorStore>, cx: &mut Context| found.push(ConstraintContext::of(cx).clone());
     if rewrites {
         drop(context.map(StmtExprMutatorWithConstraintContext, root, Order::Pre, note).unwrap());
     } else {
@@ -35,7 +38,8 @@ fn the_facts_at_every_store_are_the_recorded_ones() {
         let root = corpus::load(path);
         let graph = corpus::path(&format!("tirx/facts/{name}.json"));
         let graph = graph.exists().then(|| corpus::load(graph));
-        let mut runs = vec![at_stores(&root, Context::new(), false), at_stores(&root, Context::new(), true)];
+        let mut runs =
+            vec![at_stores(&root, Context::new(), false), at_stores(&root, Context::new(), true)];
         if ir_passes::count_occurrences(&root) < 1_000_000 {
             runs.push(at_stores(&root, Context::new().without_skipping(), false));
         }

@@ -2,6 +2,7 @@
 
 mod analyzer;
 mod blocks;
+mod constraints;
 mod pass_manager;
 mod scope_ids;
 mod scopes;

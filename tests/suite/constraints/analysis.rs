@@ -55,7 +55,8 @@ fn tensor(extent: &PrimExpr) -> Var {
 fn facts_come_and_go_with_their_scopes() {
     let (i, x) = (int("i"), int("x"));
     let small = || prove(lt(&i, 2));
-    let branch = If::new(lt(&i, 2), seq([small()]), Some(seq([small(), prove(ge(&i, 2))]))).unwrap();
+    let branch =
+        If::new(lt(&i, 2), seq([small()]), Some(seq([small(), prove(ge(&i, 2))]))).unwrap();
     let body = seq([small(), branch.upcast(), small(), bind(&x, &(&i + 1)), prove(lt(&x, 9))]);
     let program = seq([repeat(&i, 8, body.upcast()), prove(lt(&i, 8)), repeat(&i, 2, small())]);
     assert_eq!(proofs(&program), [false, true, false, true, false, true, false, true]);
@@ -71,7 +72,8 @@ fn what_a_hook_does_to_the_analyzer_does_not_last() {
 
 #[test]
 fn a_fact_about_memory_is_not_trusted() {
-    let load = PrimExpr::from(TensorLoad::new(tensor(&4.into()).upcast(), [0.into()].into()).unwrap());
+    let load =
+        PrimExpr::from(TensorLoad::new(tensor(&4.into()).upcast(), [0.into()].into()).unwrap());
     assert_eq!(proofs(&when(&lt(&load, 4), prove(lt(&load, 4)))), [false]);
     assert_eq!((&load + 1).strongest_effect(), Effect::ReadState);
 }
@@ -80,7 +82,8 @@ fn a_fact_about_memory_is_not_trusted() {
 fn a_second_definition_hides_what_was_known_of_the_first() {
     let (x, y) = (int("x"), int("y"));
     let again = seq([bind(&x, &5.into()), prove(eq(&x, 1)), prove(eq(&y, &x)), prove(eq(&x, 5))]);
-    let program = seq([bind(&x, &1.into()), bind(&y, &x), when(&int("c"), again.upcast()), prove(eq(&y, 1))]);
+    let program =
+        seq([bind(&x, &1.into()), bind(&y, &x), when(&int("c"), again.upcast()), prove(eq(&y, 1))]);
     assert_eq!(proofs(&program), [false, false, true, true]);
     let counting = (0..50).flat_map(|k| [bind(&x, &k.into()), prove(eq(&x, k - 1))]);
     assert_eq!(proofs(&SeqStmt::of(counting)), [false; 50]);
@@ -90,7 +93,8 @@ fn a_second_definition_hides_what_was_known_of_the_first() {
 fn the_shapes_of_parameters_hold_in_their_function_only() {
     let n = int("n");
     let function = |params: Array<Var>| {
-        Function::new(params, TupleType::new([].into()).upcast(), Some(seq([prove(ge(&n, 0))]))).unwrap()
+        Function::new(params, TupleType::new([].into()).upcast(), Some(seq([prove(ge(&n, 0))])))
+            .unwrap()
     };
     let both = Array::from([function([tensor(&n)].into()), function([var(&n)].into())]);
     assert_eq!(proofs(&both), [true, false]);
@@ -105,8 +109,12 @@ fn an_interrupt_or_an_error_leaves_the_starting_facts() {
         let (mut context, mut prover) = (start.into_context(), Prover::default());
         let body = seq([prove(lt(&i + &n, 10)), when(&lt(&i, 1), evaluate(&call(op, &[])))]);
         match prover.visit_in(&mut context, &repeat(&i, 8, body.upcast())) {
-            Ok(payload) => assert_eq!((op, payload.unwrap().cast::<i64>().unwrap()), ("test.interrupt", 7)),
-            Err(error) => assert_eq!(error.path().to_string(), ".body.seq[1].then_case.seq[0].value"),
+            Ok(payload) => {
+                assert_eq!((op, payload.unwrap().cast::<i64>().unwrap()), ("test.interrupt", 7))
+            }
+            Err(error) => {
+                assert_eq!(error.path().to_string(), ".body.seq[1].then_case.seq[0].value")
+            }
         }
         assert_eq!(prover.0, [true]);
         assert_facts(&[ConstraintContext::of(&mut context).clone()], &[&[holds(lt(&n, 3))]]);
@@ -133,14 +141,17 @@ fn indices_are_simplified_under_the_facts() {
     #[ir_visitor(extends = tirx::StmtExprVisitorWithConstraintContext)]
     impl Indices {
         fn call(&mut self, _: &Ref<Call>, cx: &mut Visit<Self>) -> VisitResult {
-            self.1.extend([false, true].map(|only| cx.iter_map_simplify_with_context(&self.0, only)));
+            self.1
+                .extend([false, true].map(|only| cx.iter_map_simplify_with_context(&self.0, only)));
             Ok(())
         }
     }
     let (i, j, unit) = (int("i"), int("j"), int("unit"));
     let fused = &i * 8 + &j;
     let mut indices = Indices(vec![floor_mod(&fused, 30), unit.clone()], Vec::new());
-    indices.visit(&repeat(&unit, 1, repeat(&i, 4, repeat(&j, 8, when(&lt(&fused, 30), here()))))).unwrap();
+    indices
+        .visit(&repeat(&unit, 1, repeat(&i, 4, repeat(&j, 8, when(&lt(&fused, 30), here())))))
+        .unwrap();
     assert!(structural_equal(&indices.1[0][0], &fused));
     assert_eq!(indices.1[0][1].as_int(), Some(0));
     assert!(indices.1[1][1].same_as(&unit));

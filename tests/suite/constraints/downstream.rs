@@ -93,14 +93,21 @@ fn a_node_gives_facts_inside_a_field_and_after_itself() {
 fn a_node_that_guards_no_field_keeps_its_order() {
     let mut names = Vec::new();
     let note = |var: &Var| names.push(var.name.to_string());
-    ir_dialects::tirx::walk_with_constraint_context(&Require::new(int("a"), int("b")), Order::Pre, note).unwrap();
+    ir_dialects::tirx::walk_with_constraint_context(
+        &Require::new(int("a"), int("b")),
+        Order::Pre,
+        note,
+    )
+    .unwrap();
     assert_eq!(names, ["b", "a"]);
 }
 
 #[test]
 fn a_rewrite_takes_the_facts_of_a_node_from_its_new_fields() {
     let i = int("i");
-    let below = |limit: PrimExpr, value: PrimExpr| Below::new(var(&i), limit, seq([evaluate(&value)]), None);
+    let below = |limit: PrimExpr, value: PrimExpr| {
+        Below::new(var(&i), limit, seq([evaluate(&value)]), None)
+    };
     let folded = Fold::default().mutate(&below(4.into(), min(&i, 9))).unwrap().changed().unwrap();
     assert!(structural_equal(&folded, &below(4.into(), i.clone())));
 
@@ -121,7 +128,12 @@ fn an_op_gives_facts_to_arguments_to_a_body_and_to_what_follows() {
     let using = |op: &str| seq([evaluate(&call(op, &[&x, &probe(), &probe()])), here()]);
     check(&using("facts_test.within"), &[&positive, &[], &[]]);
     check(&using("facts_test.onwards"), &[&positive, &[], &positive]);
-    let region = RegionStmt::new(Op::named("facts_test.within"), [x.clone().into()].into(), [].into(), seq([here()]));
+    let region = RegionStmt::new(
+        Op::named("facts_test.within"),
+        [x.clone().into()].into(),
+        [].into(),
+        seq([here()]),
+    );
     check(&region, &[&positive]);
 }
 

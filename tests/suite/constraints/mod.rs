@@ -79,7 +79,8 @@ fn binding(name: &PrimExpr, value: &PrimExpr) -> Fact {
 
 #[track_caller]
 fn assert_facts(found: &[ConstraintContext], expected: &[&[Fact]]) {
-    let nodes = |facts: Vec<Fact>| facts.into_iter().map(Fact::into_node).collect::<Array<Constraint>>();
+    let nodes =
+        |facts: Vec<Fact>| facts.into_iter().map(Fact::into_node).collect::<Array<Constraint>>();
     assert_eq!(found.len(), expected.len(), "{found:#?}");
     for (found, expected) in found.iter().zip(expected) {
         assert_eq!(found.len(), expected.len(), "{found:#?}");
@@ -93,7 +94,8 @@ fn assert_facts(found: &[ConstraintContext], expected: &[&[Fact]]) {
 fn check(root: &impl Field, expected: &[&[Fact]]) {
     for order in [Order::Pre, Order::Post] {
         for (rewrites, skips) in [(false, true), (false, false), (true, true), (true, false)] {
-            let mut context = if skips { Context::new() } else { Context::new().without_skipping() };
+            let mut context =
+                if skips { Context::new() } else { Context::new().without_skipping() };
             let mut found = Vec::new();
             let note = |call: &Ref<Call>, cx: &mut Context| {
                 if call.is_call_of("test.probe") {
@@ -104,7 +106,9 @@ fn check(root: &impl Field, expected: &[&[Fact]]) {
                 let layer = s_tir::StmtExprMutatorWithConstraintContext;
                 assert!(context.map(layer, root, order, note).unwrap().is_unchanged());
             } else {
-                context.walk(s_tir::StmtExprVisitorWithConstraintContext, root, order, note).unwrap();
+                context
+                    .walk(s_tir::StmtExprVisitorWithConstraintContext, root, order, note)
+                    .unwrap();
             }
             assert_facts(&found, expected);
             assert!(ConstraintContext::of(&mut context).is_empty());

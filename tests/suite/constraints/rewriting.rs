@@ -28,7 +28,11 @@ impl Fold {
     }
 
     fn call(&mut self, node: &mut Edit<Call>, cx: &mut Mutate<Self>) -> Result<()> {
-        if node.is_call_of("test.fail") { Err(Error::new("as asked")) } else { cx.descend(self, node) }
+        if node.is_call_of("test.fail") {
+            Err(Error::new("as asked"))
+        } else {
+            cx.descend(self, node)
+        }
     }
 }
 
@@ -47,15 +51,22 @@ fn each_entry_point_keeps_the_type_of_its_root() {
         facts.into_context()
     };
     let least = min(&i, 9);
-    let primitive: PrimExpr = Fold::default().mutate_in(&mut start(), &least).unwrap().changed().unwrap();
-    let expr: Expr = Fold::default().mutate_in(&mut start(), &Expr::from(least.clone())).unwrap().changed().unwrap();
+    let primitive: PrimExpr =
+        Fold::default().mutate_in(&mut start(), &least).unwrap().changed().unwrap();
+    let expr: Expr = Fold::default()
+        .mutate_in(&mut start(), &Expr::from(least.clone()))
+        .unwrap()
+        .changed()
+        .unwrap();
     assert!(primitive.same_as(&i) && expr.same_as(&i));
-    let statement: Stmt = Fold::default().mutate_in(&mut start(), &evaluate(&least)).unwrap().changed().unwrap();
+    let statement: Stmt =
+        Fold::default().mutate_in(&mut start(), &evaluate(&least)).unwrap().changed().unwrap();
     assert_same(&statement, &evaluate(&i));
     assert!(Fold::default().mutate(&least).unwrap().is_unchanged());
 
     let first = |node: &mut Edit<SeqStmt>, _: &mut Rewrite| Some(node.seq[0].clone());
-    let wrapped = tirx::mutate_with_constraint_context(&seq([here(), evaluate(&i)]), first).unwrap();
+    let wrapped =
+        tirx::mutate_with_constraint_context(&seq([here(), evaluate(&i)]), first).unwrap();
     assert_same(&wrapped.changed().unwrap(), &seq([here()]));
 }
 
@@ -64,10 +75,18 @@ fn facts_come_from_the_new_bounds_and_values() {
     let (i, x) = (int("i"), int("x"));
     let program = seq([bind(&x, &8.into()), repeat(&i, 8, here())]);
     let mut found = Vec::new();
-    let halve = |constant: &Ref<IntImm>| (constant.value.to_i64() == Some(8)).then(|| PrimExpr::from(4));
+    let halve =
+        |constant: &Ref<IntImm>| (constant.value.to_i64() == Some(8)).then(|| PrimExpr::from(4));
     let note = |_: &Ref<Call>, cx: &mut Context| found.push(ConstraintContext::of(cx).clone());
-    assert!(!tirx::map_with_constraint_context(&program, Order::Post, (halve, note)).unwrap().is_unchanged());
-    assert_facts(&found, &[&[binding(&x, &4.into()), range(&i, 0, 4), holds(true.into()), holds(true.into())]]);
+    assert!(
+        !tirx::map_with_constraint_context(&program, Order::Post, (halve, note))
+            .unwrap()
+            .is_unchanged()
+    );
+    assert_facts(
+        &found,
+        &[&[binding(&x, &4.into()), range(&i, 0, 4), holds(true.into()), holds(true.into())]],
+    );
 }
 
 #[test]
@@ -82,14 +101,27 @@ fn a_spliced_sequence_gives_its_facts_to_what_follows() {
 #[test]
 fn uses_follow_a_variable_that_is_replaced_at_its_definition() {
     let (i, t, r, x) = (int("i"), int("t"), int("r"), int("x"));
-    let region = RegionStmt::new(Op::named("test.region"), [].into(), [var(&t)].into(), seq([evaluate(&(&t + &i))]));
+    let region = RegionStmt::new(
+        Op::named("test.region"),
+        [].into(),
+        [var(&t)].into(),
+        seq([evaluate(&(&t + &i))]),
+    );
     let region = region.with(RegionStmt::RESULT_VARS, [var(&r)].into());
     let program = repeat(&i, 4, seq([region.upcast(), bind(&x, &r), evaluate(&x)]).upcast());
     let rebind = |node: &Ref<Bind>| Bind::new(node.var.fresh(), node.value.clone()).ok();
-    let rename = |var: &Var, cx: &mut Context| (cx.region() != Region::Use && *var.name != *"x").then(|| var.fresh());
-    let renamed = tirx::map_with_constraint_context(&program, Order::Post, (rebind, rename)).unwrap().changed().unwrap();
+    let rename = |var: &Var, cx: &mut Context| {
+        (cx.region() != Region::Use && *var.name != *"x").then(|| var.fresh())
+    };
+    let renamed = tirx::map_with_constraint_context(&program, Order::Post, (rebind, rename))
+        .unwrap()
+        .changed()
+        .unwrap();
     assert_same(&renamed, &program);
-    ir_core::walk(&renamed, Order::Pre, |new: &Var| assert!([&i, &t, &r, &x].iter().all(|old| !old.same_as(new)))).unwrap();
+    ir_core::walk(&renamed, Order::Pre, |new: &Var| {
+        assert!([&i, &t, &r, &x].iter().all(|old| !old.same_as(new)))
+    })
+    .unwrap();
 }
 
 #[test]

@@ -25,7 +25,8 @@ fn snapshots(root: &impl Field) -> Vec<ConstraintContext> {
 fn a_million_statements_have_half_a_million_snapshots() {
     on_small_stack(|| {
         let pair = [bind(&int("x"), &int("y")), Break::new().upcast()];
-        let found = snapshots(&SeqStmt::verbatim(pair.iter().cycle().take(1_000_000).cloned().collect()));
+        let found =
+            snapshots(&SeqStmt::verbatim(pair.iter().cycle().take(1_000_000).cloned().collect()));
         assert!(found.iter().map(ConstraintContext::len).eq(1..=500_000));
     });
 }
@@ -34,9 +35,14 @@ fn a_million_statements_have_half_a_million_snapshots() {
 fn a_hundred_thousand_branches_nest() {
     on_small_stack(|| {
         let (x, stop): (PrimExpr, Stmt) = (int("x"), Break::new().upcast());
-        let nest = (0..100_000).fold(stop.clone(), |inner, _| when(&x, seq([stop.clone(), inner]).upcast()));
+        let nest = (0..100_000)
+            .fold(stop.clone(), |inner, _| when(&x, seq([stop.clone(), inner]).upcast()));
         assert_eq!(snapshots(&nest).last().unwrap().iter().len(), 100_000);
-        assert!(tirx::map_with_constraint_context(&nest, Order::Pre, |_: &Ref<Break>| ()).unwrap().is_unchanged());
+        assert!(
+            tirx::map_with_constraint_context(&nest, Order::Pre, |_: &Ref<Break>| ())
+                .unwrap()
+                .is_unchanged()
+        );
     });
 }
 
@@ -66,7 +72,8 @@ fn directly_nested_sequences_are_spliced_once() {
 #[test]
 fn the_effect_of_a_deep_or_doubling_expression_is_found() {
     on_small_stack(|| {
-        let doubling = |leaf: PrimExpr| (0..64).fold(leaf, |half, _| BinaryOp::Add.node(half.clone(), half));
+        let doubling =
+            |leaf: PrimExpr| (0..64).fold(leaf, |half, _| BinaryOp::Add.node(half.clone(), half));
         assert!(doubling(int("x")).is_pure() && !(probe() + doubling(int("x"))).is_pure());
         let x = int("x");
         assert!(!(0..200_000).fold(probe(), |sum, _| BinaryOp::Add.node(sum, x.clone())).is_pure());

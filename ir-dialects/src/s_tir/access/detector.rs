@@ -65,14 +65,14 @@ impl Detector {
     }
 
     fn load(&mut self, node: &Ref<TensorLoad>, cx: &mut Visit<Self>) -> VisitResult {
-        self.access(Kind::Read, &node.source, &node.indices, cx)?;
-        cx.visit_field(self, node, TensorLoad::INDICES)
+        cx.visit_field(self, node, TensorLoad::INDICES)?;
+        self.access(Kind::Read, &node.source, &node.indices, cx)
     }
 
     fn store(&mut self, node: &Ref<TensorStore>, cx: &mut Visit<Self>) -> VisitResult {
-        self.access(Kind::Write, &node.dest, &node.indices, cx)?;
         cx.visit_field(self, node, TensorStore::VALUE)?;
-        cx.visit_field(self, node, TensorStore::INDICES)
+        cx.visit_field(self, node, TensorStore::INDICES)?;
+        self.access(Kind::Write, &node.dest, &node.indices, cx)
     }
 
     fn sequence(&mut self, node: &Ref<SeqStmt>, cx: &mut Visit<Self>) -> VisitResult {

@@ -1,10 +1,10 @@
 //! The values that an index takes while the variables inside a block range over theirs.
 
-use ir_core::{Order, Ref, Result, Value, Walk, walk};
+use ir_core::{Order, Ref, Result, Value, Walk, map, walk};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::ir::{Call, Effect, Effects, Expr, PrimExpr, Range, TypeNode, Var, VarNode};
-use crate::prim::{self, BinaryOp, Not};
+use crate::prim::{self, BinaryOp, Not, Select};
 use crate::sym::{Analyzer, Checkpoint, ConstraintContext, Fact, Interval, IterSum};
 
 // Beyond these an access counts as unbounded, or a condition tells nothing. They keep the work for
@@ -70,6 +70,7 @@ impl Relaxation {
     pub(super) fn bind(&mut self, var: &Var, value: &PrimExpr) -> Result<()> {
         self.define(var);
         let Ok(value) = prim::cast(var.dtype(), value) else { return Ok(()) };
+        let value: PrimExpr = self.with_either_arm(&value);
         self.analyzer.bind(var, &value)?;
         self.add_domain(var, Interval::new(value.clone(), value), true);
         Ok(())
@@ -78,12 +79,28 @@ impl Relaxation {
     pub(super) fn add_ranges(&mut self, facts: &ConstraintContext) {
         for fact in facts.iter() {
             if let Fact::Range { var, begin, extent } = fact {
+                let [begin, extent]: [PrimExpr; 2] = [begin, extent].map(|it| self.with_either_arm(&it));
                 let [min, max]: [Option<PrimExpr>; 2] = [begin.clone(), begin + extent - 1]
                     .map(|end| prim::cast(var.dtype(), end).ok());
                 self.define(&var);
                 self.add_domain(&var, Interval::new(min, max), false);
             }
         }
+    }
+
+    /// `expr` with a variable of either value for the condition of each `Select`, which so counts
+    /// with both its arms, as it does in the regions that TVM declares.
+    fn with_either_arm(&mut self, expr: &PrimExpr) -> PrimExpr {
+        if !is_small(expr) {
+            return expr.clone();
+        }
+        let undecided = |choice: &Ref<Select>| {
+            let either: PrimExpr = PrimExpr::var("either", choice.condition.dtype());
+            self.define(either.as_var()?);
+            self.add_domain(either.as_var()?, Interval::default(), true);
+            Some(choice.clone().with(Select::CONDITION, either))
+        };
+        map(expr, Order::Post, undecided).map_or_else(|_| expr.clone(), |new| new.or_original(expr))
     }
 
     fn add_domain(&mut self, var: &Var, values: Interval, is_binding: bool) {
@@ -98,6 +115,7 @@ impl Relaxation {
 
     /// The values of `index` over all turns of the loops around it.
     pub(super) fn interval(&mut self, index: &PrimExpr) -> Interval {
+        let index: &PrimExpr = &self.with_either_arm(index);
         let Some(domains) = self.domains_behind(index) else { return Interval::default() };
         let domains: Vec<(Var, Interval)> =
             domains.into_iter().map(|domain| (domain.var, domain.values)).collect();

@@ -135,7 +135,8 @@ impl StmtExprMutatorWithConstraintContext {
 }
 
 fn nests_deeper(sequence: &SeqStmt, levels: usize) -> bool {
-    let mut nested = sequence.seq.iter().filter_map(|statement| statement.downcast_ref::<SeqStmt>());
+    let mut nested =
+        sequence.seq.iter().filter_map(|statement| statement.downcast_ref::<SeqStmt>());
     nested.any(|nested| levels == 0 || nests_deeper(nested, levels - 1))
 }
 
