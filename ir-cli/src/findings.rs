@@ -13,7 +13,7 @@ const MOST_STEPS: usize = 5_000_000;
 pub(crate) struct FindingLimit {
     /// Show this many errors and warnings, and only count the rest
     #[arg(long, value_name = "N", default_value_t = 1000)]
-    max_findings: usize,
+    pub(crate) max_findings: usize,
 }
 
 impl FindingLimit {

@@ -1,6 +1,7 @@
 //! Passes, checks and an interpreter for the dialects of `ir-dialects`.
 #![forbid(unsafe_code)]
 
+mod bounds;
 mod convert_ssa;
 mod cse;
 mod flatten_tensor;
@@ -14,6 +15,7 @@ mod tensors;
 mod unroll_loop;
 mod well_formed;
 
+pub use bounds::{BoundsReport, Unproved, check_bounds};
 pub use convert_ssa::ConvertSsa;
 pub use cse::Cse;
 pub use flatten_tensor::FlattenTensor;

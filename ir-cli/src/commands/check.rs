@@ -1,22 +1,28 @@
-//! `check`: well-formedness.
+//! `check`: well-formedness and bounds.
 
 use std::path::PathBuf;
 
 use clap::Args;
-use ir_passes::{WellFormedness, check_well_formed};
+use ir_passes::{BoundsReport, WellFormedness, check_bounds, check_well_formed};
 
 use crate::console::{Console, Program};
 use crate::failure::{Outcome, Verdict};
 use crate::findings::FindingLimit;
+use crate::options::SizeLimit;
 
 /// Check that a program is well-formed, and show everything that is wrong
 #[derive(Args)]
-#[command(after_help = "Example:\n  irkit check kernel.ir")]
+#[command(after_help = "Example:\n  irkit check kernel.ir --bounds")]
 pub(crate) struct Check {
     /// The program
     file: PathBuf,
+    /// Also prove each tensor access in range, and list those that are not proved
+    #[arg(long)]
+    bounds: bool,
     #[command(flatten)]
     findings: FindingLimit,
+    #[command(flatten)]
+    limit: SizeLimit,
 }
 
 impl Check {
@@ -26,6 +32,25 @@ impl Check {
         let text: String =
             self.findings.render(console, &program.root, report.errors(), report.warnings());
         write!(console, "{text}")?;
+        if self.bounds && report.is_ok() {
+            return self.list_unproved(&program, console);
+        }
         Ok(Verdict::from(report.is_ok()))
+    }
+
+    fn list_unproved(&self, program: &Program, console: &mut Console<'_>) -> Outcome {
+        let report: BoundsReport = check_bounds(&program.root, &self.limit.context())
+            .map_err(|error| error.context(&program.name))?;
+        let shown: usize = report.unproved().len().min(self.findings.max_findings);
+        for unproved in &report.unproved()[..shown] {
+            writeln!(console, "{unproved}")?;
+        }
+        let (proved, all): (usize, usize) = (report.proved(), report.accesses());
+        let rest: String = match report.unproved().len() - shown {
+            0 => String::new(),
+            hidden => format!("; {hidden} more lines not shown, see --max-findings"),
+        };
+        console.note(format_args!("{proved} of {all} accesses are proved in range{rest}"));
+        Ok(Verdict::from(report.unproved().is_empty()))
     }
 }

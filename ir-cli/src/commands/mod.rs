@@ -3,6 +3,7 @@
 mod check;
 mod completions;
 mod diff;
+mod facts;
 mod graph;
 mod opt;
 mod passes;
@@ -39,6 +40,7 @@ commands! {
     diff::Diff,
     check::Check,
     walk::Walk,
+    facts::Facts,
     stats::Stats,
     graph::Graph,
     schema::Schema,

@@ -1,0 +1,96 @@
+//! `facts`: what is known at each store.
+
+use std::path::PathBuf;
+
+use clap::{Args, ValueEnum};
+use ir_core::text::snippet;
+use ir_core::{Array, Context, Order, Ref, json};
+use ir_dialects::ir::{PrimExpr, TensorStore};
+use ir_dialects::s_tir::StmtExprVisitorWithConstraintContext;
+use ir_dialects::sym::{Constraint, ConstraintContext, Fact};
+
+use crate::console::{Console, Program};
+use crate::failure::{Failure, Outcome, Verdict};
+use crate::options::SizeLimit;
+
+/// Show the facts that hold at each store, outermost first
+#[derive(Args)]
+#[command(after_help = "Example:\n  irkit facts kernel.json")]
+pub(crate) struct Facts {
+    /// The program
+    file: PathBuf,
+    /// The format to write
+    #[arg(long, value_name = "FORMAT", default_value = "text")]
+    emit: Emit,
+    /// Refuse a program whose stores have more facts than this in all
+    #[arg(long, value_name = "N", default_value_t = 2_000_000)]
+    max_facts: usize,
+    #[command(flatten)]
+    limit: SizeLimit,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Emit {
+    /// Each store, then a line for each fact
+    Text,
+    /// A graph whose root has an array of constraints for each store
+    Json,
+}
+
+type Stores = Vec<(Ref<TensorStore>, ConstraintContext)>;
+
+impl Facts {
+    pub(crate) fn run(self, console: &mut Console<'_>) -> Outcome {
+        let program: Program = console.load(&self.file)?;
+        self.limit.check(&program.root).map_err(|error| error.context(&program.name))?;
+        let mut stores: Stores = Vec::new();
+        let note = |store: &Ref<TensorStore>, cx: &mut Context| {
+            stores.push((store.clone(), ConstraintContext::of(cx).clone()));
+        };
+        Context::new().walk(StmtExprVisitorWithConstraintContext, &program.root, Order::Pre, note)?;
+        // The output repeats the outer facts at each store, so it can be quadratic in the input.
+        let count: usize = stores.iter().map(|(_, facts)| facts.len()).sum();
+        if count > self.max_facts {
+            return Err(Failure::new(format!(
+                "{}: the stores have {count} facts in all, and the limit is {}; \
+                 raise it with --max-facts",
+                program.name, self.max_facts
+            )));
+        }
+        match self.emit {
+            Emit::Text => write_text(&stores, console)?,
+            Emit::Json => writeln!(console, "{}", json::to_string(&graph_of(&stores))?)?,
+        }
+        Ok(Verdict::Yes)
+    }
+}
+
+fn graph_of(stores: &Stores) -> Array<Array<Constraint>> {
+    stores.iter().map(|(_, facts)| facts.iter().map(Fact::into_node).collect()).collect()
+}
+
+fn write_text(stores: &Stores, console: &mut Console<'_>) -> Result<(), Failure> {
+    for (store, facts) in stores {
+        if console.is_closed() {
+            break;
+        }
+        writeln!(console, "{}", snippet(store))?;
+        for fact in facts.iter() {
+            writeln!(console, "  {}", describe(fact))?;
+        }
+    }
+    Ok(())
+}
+
+fn describe(fact: Fact) -> String {
+    match fact {
+        Fact::Binding { var, value } => format!("{} = {}", snippet(&var), snippet(&value)),
+        Fact::Range { var, begin, extent } => {
+            let end: PrimExpr = &begin + extent;
+            format!("{} in {}..{}", snippet(&var), snippet(&begin), snippet(&end))
+        }
+        Fact::Predicate { condition, assume_always: true } => format!("always {}", snippet(&condition)),
+        Fact::Predicate { condition, .. } => snippet(&condition),
+        other => snippet(&other.into_node()),
+    }
+}

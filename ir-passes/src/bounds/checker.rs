@@ -1,0 +1,317 @@
+//! The visit that takes each access and claim to the analyzer.
+
+use ir_core::{
+    Order, Ref, Result, Str, Value, Visit, VisitResult, Visitor, ir_visitor, walk,
+};
+use ir_dialects::ir::{
+    Bind, Call, Effects, Expr, For, GlobalVar, IRModule, If, PrimExpr, PrimType, SeqStmt, TensorLoad,
+    TensorStore, Var, VarNode, While,
+};
+use ir_dialects::prim;
+use ir_dialects::s_tir::{MatchBufferRegion, SBlock, SBlockRealize};
+use ir_dialects::tirx::{self, Function, WithConstraints};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::claims::{self, Proof};
+use super::guards::{self, suppose};
+use super::report::{BoundsReport, Doubt, Subject, Unproved};
+use super::storage::{Pointer, Pointers, view_fits};
+
+/// An index is not looked at if loads nest deeper than this in it, as each would look at it again.
+const MOST_NESTED_LOADS: usize = 8;
+
+#[derive(Default)]
+struct Checker {
+    report: BoundsReport,
+    /// The name of the function being checked.
+    function: Option<Str>,
+    functions: FxHashMap<Str, Ref<Function>>,
+    /// Whether the module calls the function being checked.
+    is_called: bool,
+    /// By address: the variables that have a value here, so that a match cannot define them.
+    known: FxHashSet<usize>,
+    pointers: Pointers,
+    /// By address: the tensors that are not proved to lie within their storage or source.
+    doubtful: FxHashSet<usize>,
+    /// How deep loads nest in what was visited since the innermost access began.
+    nesting: usize,
+}
+
+type Cx<'a, 'e> = Visit<'a, 'e, Checker>;
+
+pub(super) fn check(root: &Value) -> Result<BoundsReport> {
+    let mut checker: Checker = Checker::default();
+    if !root.is::<IRModule>() {
+        return checker.visit(root).map(|_| checker.report);
+    }
+    let functions: Vec<(&str, &Ref<Function>)> = tirx::functions(root);
+    let mut called: FxHashSet<Str> = FxHashSet::default();
+    for (name, function) in &functions {
+        checker.functions.insert(Str::from(*name), Ref::clone(function));
+        walk(*function, Order::Pre, |name: &Ref<GlobalVar>| {
+            called.insert(name.name_hint.clone());
+        })?;
+    }
+    for (name, function) in functions {
+        checker.is_called = called.contains(&Str::from(name));
+        checker.function = Some(name.into());
+        checker.visit(function)?;
+    }
+    Ok(checker.report)
+}
+
+// Not the s_tir layer, which takes the domain of an iterator for a fact.
+#[ir_visitor(extends = tirx::StmtExprVisitorWithConstraintContext)]
+impl Checker {
+    fn var(&mut self, node: &Var, cx: &mut Visit<Self>) -> VisitResult {
+        if self.known.insert(node.address()) { cx.descend(self, node) } else { Ok(()) }
+    }
+
+    fn function(&mut self, node: &Ref<Function>, cx: &mut Visit<Self>) -> VisitResult {
+        for param in node.params.iter().filter(|param| self.is_called && param.tensor().is_none()) {
+            self.pointers.set(param, Pointer::Unknown);
+        }
+        cx.constraint_scope(|cx| {
+            cx.add_param_constraints(node);
+            cx.descend(self, node)
+        })
+    }
+
+    fn load(&mut self, node: &Ref<TensorLoad>, cx: &mut Visit<Self>) -> VisitResult {
+        self.access(node.as_value(), "load", &node.source, &node.indices, cx)
+    }
+
+    fn store(&mut self, node: &Ref<TensorStore>, cx: &mut Visit<Self>) -> VisitResult {
+        cx.visit_field(self, node, TensorStore::VALUE)?;
+        self.access(node.as_value(), "store", &node.dest, &node.indices, cx)
+    }
+
+    fn bind(&mut self, node: &Ref<Bind>, cx: &mut Visit<Self>) -> VisitResult {
+        cx.descend(self, node)?;
+        if node.var.tensor().is_some() {
+            let proof: Proof = self.place_tensor(&node.var, &node.value, cx);
+            self.settle_view(node.as_value(), &node.var, proof);
+        } else if !node.var.ty.is::<PrimType>() {
+            self.pointers.set(&node.var, self.pointers.of(&node.value));
+        }
+        Ok(())
+    }
+
+    fn branch(&mut self, node: &Ref<If>, cx: &mut Visit<Self>) -> VisitResult {
+        cx.visit_field(self, node, If::CONDITION)?;
+        guards::arms(node).try_for_each(|(arm, truth)| {
+            cx.constraint_scope(|cx| {
+                suppose(&node.condition, truth, cx.constraints());
+                cx.visit(self, arm)
+            })
+        })
+    }
+
+    fn sequence(&mut self, node: &Ref<SeqStmt>, cx: &mut Visit<Self>) -> VisitResult {
+        cx.constraint_scope(|cx| {
+            node.seq.iter().try_for_each(|statement| {
+                cx.visit(self, statement)?;
+                guards::go_past(statement, cx.constraints());
+                Ok(())
+            })
+        })
+    }
+
+    fn while_loop(&mut self, node: &Ref<While>, cx: &mut Visit<Self>) -> VisitResult {
+        cx.visit_field(self, node, While::CONDITION)?;
+        cx.constraint_scope(|cx| {
+            suppose(&node.condition, true, cx.constraints());
+            cx.visit_field(self, node, While::BODY)
+        })
+    }
+
+    fn for_loop(&mut self, node: &Ref<For>, cx: &mut Visit<Self>) -> VisitResult {
+        cx.visit_field(self, node, For::VAR)?;
+        [&node.begin, &node.end, &node.step].into_iter().try_for_each(|it| cx.visit(self, it))?;
+        let rises: bool = node.step.as_int().map_or_else(
+            || node.step.is_pure() && cx.analyzer().can_prove(&prim::gt(&node.step, 0)),
+            |step| step > 0,
+        );
+        cx.constraint_scope(|cx| {
+            if rises {
+                guards::enter_rising_loop(node, cx.constraints());
+            }
+            cx.visit_field(self, node, For::BODY)
+        })
+    }
+
+    fn call(&mut self, node: &Ref<Call>, cx: &mut Visit<Self>) -> VisitResult {
+        match (node.op().map_or("", |op| &op.name), &*node.args) {
+            // Nothing tests an assumption when the program runs.
+            ("tirx.assume_always", _) => cx.constraint_scope(|cx| cx.descend(self, node))?,
+            ("tirx.masked_load", [tensor, operands @ ..])
+            | ("tirx.masked_store", [tensor, _, operands @ ..]) => {
+                cx.descend(self, node)?;
+                self.masked_access(node, tensor, operands, cx);
+            }
+            _ => cx.descend(self, node)?,
+        }
+        let callee: Option<&Ref<GlobalVar>> = node.op.downcast_ref();
+        if let Some(callee) = callee.and_then(|name| self.functions.get(&name.name_hint)).cloned() {
+            self.pass_arguments(node, &callee, cx);
+        }
+        Ok(())
+    }
+
+    fn realize(&mut self, node: &Ref<SBlockRealize>, cx: &mut Visit<Self>) -> VisitResult {
+        cx.visit_field(self, node, SBlockRealize::PREDICATE)?;
+        cx.constraint_scope(|cx| {
+            suppose(&node.predicate, true, cx.constraints());
+            cx.visit_field(self, node, SBlockRealize::ITER_VALUES)?;
+            let bindings = node.block.iter_vars.iter().zip(&node.iter_values);
+            for (iterator, value) in bindings.clone() {
+                if let Ok(value) = prim::cast(iterator.var.dtype(), value) {
+                    cx.constraints().bind(&iterator.var, &value);
+                }
+            }
+            for (iterator, value) in bindings {
+                let Some(domain) = &iterator.dom else { continue };
+                let proof: Proof = claims::in_domain(value, domain, cx.analyzer());
+                self.settle(node.as_value(), "the domain of", &iterator.var, proof);
+            }
+            self.contents(&node.block, cx)
+        })
+    }
+
+    /// A block without a realize, whose domains are all that is known of its iterators.
+    fn block(&mut self, node: &Ref<SBlock>, cx: &mut Visit<Self>) -> VisitResult {
+        cx.constraint_scope(|cx| {
+            cx.constraints().enter_block(node);
+            self.contents(node, cx)
+        })
+    }
+}
+
+impl Checker {
+    fn access(
+        &mut self,
+        node: &Value,
+        verb: &'static str,
+        tensor: &Expr,
+        indices: &[PrimExpr],
+        cx: &mut Cx<'_, '_>,
+    ) -> VisitResult {
+        let outer: usize = std::mem::take(&mut self.nesting);
+        cx.visit(self, tensor)?;
+        indices.iter().try_for_each(|index| cx.visit(self, index))?;
+        let (indices, proof): (&[PrimExpr], Proof) = match self.nesting {
+            0..=MOST_NESTED_LOADS => (indices, self.prove_access(tensor, indices, cx)),
+            _ => (&[], Err(Doubt::Other("loads nest too deeply in its indices"))),
+        };
+        self.nesting = outer.max(self.nesting + 1);
+        self.settle_access(node, verb, tensor, indices, proof);
+        Ok(())
+    }
+
+    /// Every lane has to be in range, whatever the mask, which is the last operand.
+    fn masked_access(&mut self, node: &Ref<Call>, tensor: &Expr, operands: &[Expr], cx: &mut Cx<'_, '_>) {
+        let indices = operands.iter().take(operands.len().saturating_sub(1));
+        let indices: Vec<PrimExpr> = indices.filter_map(|index| index.cast_ref().cloned()).collect();
+        let proof: Proof = match indices.iter().all(|index| index.is_pure()) {
+            true => self.prove_access(tensor, &indices, cx),
+            false => Err(Doubt::Other("its indices read memory")),
+        };
+        self.settle_access(node.as_value(), "masked access", tensor, &indices, proof);
+    }
+
+    fn prove_access(&self, tensor: &Expr, indices: &[PrimExpr], cx: &mut Cx<'_, '_>) -> Proof {
+        claims::indices_fit(tensor, indices, cx.analyzer())?;
+        self.is_in_place(tensor)
+    }
+
+    fn is_in_place(&self, tensor: &Expr) -> Proof {
+        match tensor.is::<VarNode>() && !self.doubtful.contains(&tensor.address()) {
+            true => Ok(()),
+            false => Err(Doubt::Other("it goes through a view that is not proved to fit")),
+        }
+    }
+
+    fn place_tensor(&mut self, var: &Var, value: &Expr, cx: &mut Cx<'_, '_>) -> Proof {
+        let call: Option<&Ref<Call>> = value.downcast_ref();
+        if call.is_some_and(|call| call.is_call_of("tirx.alloc_tensor")) {
+            return Ok(());
+        }
+        let declared: Option<&Expr> =
+            call.filter(|call| call.is_call_of("tirx.decl_tensor")).and_then(|call| call.args.first());
+        let data: Pointer = self.pointers.of(declared.unwrap_or(value));
+        self.pointers.set(var, data.clone());
+        match (declared, var.tensor()) {
+            (Some(_), Some(view)) => view_fits(view, &data, cx.analyzer()),
+            _ if var.ty.same_as(&value.ty) => {
+                self.is_in_place(value)
+            }
+            _ => Err(Doubt::Other("it is bound to a value of another type")),
+        }
+    }
+
+    fn contents(&mut self, block: &Ref<SBlock>, cx: &mut Cx<'_, '_>) -> VisitResult {
+        self.known.extend(block.iter_vars.iter().map(|iterator| iterator.var.address()));
+        cx.visit_field(self, block, SBlock::ALLOC_BUFFERS)?;
+        let mut defined: Vec<usize> = Vec::new();
+        for view in &block.match_buffers {
+            cx.visit_field(self, view, MatchBufferRegion::SOURCE)?;
+            let shape: &[PrimExpr] = view.buffer.tensor().map_or(&[], |tensor| tensor.shape());
+            for (extent, range) in shape.iter().rev().zip(view.source.region.iter().rev()) {
+                if let Some(var) = extent.as_var().filter(|var| self.known.insert(var.address())) {
+                    defined.push(var.address());
+                    cx.constraints().bind(var, &prim::cast(var.dtype(), &range.extent)?);
+                }
+            }
+            let source: &Expr = &view.source.source;
+            self.pointers.set(&view.buffer, self.pointers.of(source).moved(None));
+            let proof: Proof =
+                claims::match_fits(view.buffer.upcast_ref(), source, &view.source.region, cx.analyzer())
+                    .and_then(|()| self.is_in_place(source));
+            self.settle_view(view.as_value(), &view.buffer, proof);
+        }
+        cx.visit_field(self, block, SBlock::INIT)?;
+        cx.visit_field(self, block, SBlock::BODY)?;
+        for address in defined {
+            self.known.remove(&address);
+        }
+        Ok(())
+    }
+
+    fn pass_arguments(&mut self, call: &Ref<Call>, callee: &Function, cx: &mut Cx<'_, '_>) {
+        let pairs = callee.params.iter().zip(&call.args);
+        let scalar = |(param, argument): (&Var, &Expr)| Some((param.address(), argument.cast_ref().cloned()?));
+        let mut given: FxHashMap<usize, PrimExpr> = pairs.clone().filter_map(scalar).collect();
+        for (param, argument) in pairs {
+            let Some(wanted) = param.tensor() else { continue };
+            let proof: Proof = claims::argument_fits(wanted, argument, &mut given, cx.analyzer())
+                .and_then(|()| self.is_in_place(argument));
+            self.settle(call.as_value(), "the argument for", param, proof);
+        }
+    }
+
+    fn settle_view(&mut self, node: &Value, view: &Var, proof: Proof) {
+        match proof {
+            Ok(()) => self.doubtful.remove(&view.address()),
+            Err(_) => self.doubtful.insert(view.address()),
+        };
+        self.settle(node, "the view", view, proof);
+    }
+
+    fn settle(&mut self, node: &Value, what: &'static str, var: &Var, proof: Proof) {
+        if let Err(doubt) = proof {
+            self.list(node, Subject::Claim { what, var: var.clone() }, doubt);
+        }
+    }
+
+    fn settle_access(&mut self, node: &Value, verb: &'static str, tensor: &Expr, indices: &[PrimExpr], proof: Proof) {
+        self.report.accesses += 1;
+        if let Err(doubt) = proof {
+            self.list(node, Subject::Access { verb, tensor: tensor.clone(), indices: indices.to_vec() }, doubt);
+        }
+    }
+
+    fn list(&mut self, node: &Value, subject: Subject, doubt: Doubt) {
+        let function: Option<Str> = self.function.clone();
+        self.report.unproved.push(Unproved { function, node: node.clone(), subject, doubt });
+    }
+}

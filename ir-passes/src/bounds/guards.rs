@@ -1,0 +1,70 @@
+//! Facts that hold, and that the constraint layers leave out.
+
+use ir_core::Ref;
+use ir_dialects::ir::{Break, Call, Continue, Effects, For, If, PrimExpr, Return, SeqStmt, Stmt};
+use ir_dialects::prim::{self, BinaryOp, Not};
+use ir_dialects::sym::ConstraintContext;
+use ir_dialects::tirx::ScopeIdDefStmt;
+
+/// How many parts of a condition that reads memory are looked at.
+const MOST_PARTS: usize = 32;
+
+/// Adds that `condition` has the value `truth`, or else what that says of its pure parts.
+pub(super) fn suppose(condition: &PrimExpr, truth: bool, facts: &mut ConstraintContext) {
+    let mut pending: Vec<(&PrimExpr, bool)> = vec![(condition, truth)];
+    for _ in 0..MOST_PARTS {
+        let Some((part, truth)) = pending.pop() else { return };
+        match (part.is_pure(), part.as_binary(), truth) {
+            (true, _, true) => facts.assume(part),
+            (true, _, false) => facts.assume_not(part),
+            (_, Some((BinaryOp::And, a, b)), true) | (_, Some((BinaryOp::Or, a, b)), false) => {
+                pending.extend([(a, truth), (b, truth)]);
+            }
+            _ => {
+                pending.extend(part.downcast_ref::<Not>().map(|not| (&not.a, !truth)));
+                let hint: Option<&Ref<Call>> = part.downcast_ref();
+                let hint: Option<&Ref<Call>> = hint.filter(|call| call.is_call_of("prim.likely"));
+                pending.extend(hint.and_then(|call| Some((call.args.first()?.cast_ref()?, truth))));
+            }
+        }
+    }
+}
+
+/// Each arm with the value of the condition that leads to it.
+pub(super) fn arms(branch: &If) -> impl Iterator<Item = (&Ref<SeqStmt>, bool)> {
+    std::iter::once((&branch.then_case, true)).chain(branch.else_case.iter().map(|arm| (arm, false)))
+}
+
+/// Adds what holds after `statement`: also that an arm which jumps away was not taken, and the
+/// ranges of scope ids.
+pub(super) fn go_past(statement: &Stmt, facts: &mut ConstraintContext) {
+    facts.go_past(statement);
+    if let Some(branch) = statement.downcast_ref::<If>() {
+        let jumps = |last: &Stmt| last.is::<Return>() || last.is::<Break>() || last.is::<Continue>();
+        for (_, truth) in arms(branch).filter(|(arm, _)| arm.seq.last().is_some_and(jumps)) {
+            suppose(&branch.condition, !truth, facts);
+        }
+    } else if let Some(ids) = statement.downcast_ref::<ScopeIdDefStmt>() {
+        for (id, extent) in ids.def.def_ids.iter().zip(ids.def.extents.iter().flatten()) {
+            if let Ok(zero) = prim::cast(extent.dtype(), 0) {
+                facts.bind_range(id, &zero, extent);
+            }
+        }
+    }
+}
+
+/// Adds what holds in the body of a loop whose step is known to be positive.
+pub(super) fn enter_rising_loop(node: &For, facts: &mut ConstraintContext) {
+    let Some(var) = node.var.cast_ref::<PrimExpr>() else { return };
+    let step: Option<i64> = node.step.as_int();
+    if step.is_some() && node.begin.is_pure() && node.end.is_pure() {
+        facts.enter_loop(node);
+    } else {
+        // The analyzer drops whichever of these reads memory.
+        facts.assume(&prim::ge(var, &node.begin));
+        facts.assume(&prim::lt(var, &node.end));
+    }
+    if step.is_some_and(|step| step > 1) {
+        facts.assume(&prim::eq(prim::floor_mod(var - &node.begin, &node.step), 0));
+    }
+}

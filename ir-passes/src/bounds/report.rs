@@ -1,0 +1,135 @@
+//! What the check found.
+
+use std::fmt;
+
+use ir_core::text::snippet;
+use ir_core::{Ref, Str, Value};
+use ir_dialects::ir::{Expr, ExprNode, Location, PrimExpr, SourceLoc, StmtNode, Var};
+
+/// An expression is cut off in a message after this many characters.
+const LONGEST_SHOWN: usize = 160;
+
+/// The result of [`check_bounds`](super::check_bounds).
+#[derive(Clone, Debug, Default)]
+pub struct BoundsReport {
+    pub(super) accesses: usize,
+    pub(super) unproved: Vec<Unproved>,
+}
+
+impl BoundsReport {
+    /// The number of loads and stores. A shared one counts at each place.
+    pub fn accesses(&self) -> usize {
+        self.accesses
+    }
+
+    /// How many of them are proved in range.
+    pub fn proved(&self) -> usize {
+        self.accesses - self.unproved.iter().filter(|unproved| unproved.is_access()).count()
+    }
+
+    /// The accesses and the claims that are not proved, in the order of the program.
+    pub fn unproved(&self) -> &[Unproved] {
+        &self.unproved
+    }
+}
+
+/// An access or a claim that is not proved. It prints as one line.
+#[derive(Clone, Debug)]
+pub struct Unproved {
+    pub(super) function: Option<Str>,
+    pub(super) node: Value,
+    pub(super) subject: Subject,
+    pub(super) doubt: Doubt,
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Subject {
+    Access { verb: &'static str, tensor: Expr, indices: Vec<PrimExpr> },
+    Claim { what: &'static str, var: Var },
+}
+
+/// Why something is not proved.
+#[derive(Clone, Debug)]
+pub(super) enum Doubt {
+    Condition { condition: PrimExpr, counterexample: Vec<(Var, i128)> },
+    Other(&'static str),
+}
+
+impl Unproved {
+    /// The name of the function that it is in, if that has one.
+    pub fn function(&self) -> Option<&str> {
+        self.function.as_deref()
+    }
+
+    /// The load or the store; for a claim, the realize, the match, the binding or the call.
+    pub fn node(&self) -> &Value {
+        &self.node
+    }
+
+    /// Whether it is an access, and not a claim.
+    pub fn is_access(&self) -> bool {
+        matches!(self.subject, Subject::Access { .. })
+    }
+
+    /// The condition that could not be proved, if it came to one.
+    pub fn condition(&self) -> Option<&PrimExpr> {
+        match &self.doubt {
+            Doubt::Condition { condition, .. } => Some(condition),
+            Doubt::Other(_) => None,
+        }
+    }
+
+    /// Values at which the condition is false; empty if none were found, or none are needed. A guard
+    /// that reads memory may keep a run from getting there.
+    pub fn counterexample(&self) -> &[(Var, i128)] {
+        match &self.doubt {
+            Doubt::Condition { counterexample, .. } => counterexample,
+            Doubt::Other(_) => &[],
+        }
+    }
+
+    fn source(&self) -> Option<&Ref<SourceLoc>> {
+        let of_expr: Option<&Location> = self.node.downcast_ref::<ExprNode>().map(|expr| &expr.loc);
+        let of_stmt = || self.node.downcast_ref::<StmtNode>().map(|statement| &statement.loc);
+        of_expr.or_else(of_stmt)?.downcast_ref()
+    }
+}
+
+/// `text` on one line, and not too long.
+fn line(text: &str) -> String {
+    let words: String = text.split_whitespace().collect::<Vec<&str>>().join(" ");
+    let mut shown = words.chars().map(|letter| if letter.is_control() { '\u{fffd}' } else { letter });
+    let start: String = shown.by_ref().take(LONGEST_SHOWN).collect();
+    if shown.next().is_some() { start + "..." } else { start }
+}
+
+impl fmt::Display for Unproved {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(source) = self.source() {
+            let file: String = line(&source.source_name.name);
+            write!(f, "{file}:{}:{}: ", source.start_line, source.start_column)?;
+        }
+        if let Some(function) = &self.function {
+            write!(f, "in {}, ", line(function))?;
+        }
+        match &self.subject {
+            Subject::Access { verb, tensor, indices } => {
+                let indices: Vec<String> = indices.iter().map(snippet).collect();
+                let name: String = line(tensor.name().unwrap_or("(a tensor)"));
+                write!(f, "{verb} {name}[{}]: ", line(&indices.join(", ")))?;
+            }
+            Subject::Claim { what, var } => write!(f, "{what} {}: ", line(&var.name))?,
+        }
+        match &self.doubt {
+            Doubt::Other(reason) => return f.write_str(reason),
+            Doubt::Condition { condition, .. } => {
+                write!(f, "cannot prove {}", line(&snippet(condition)))?;
+            }
+        }
+        for (position, (var, value)) in self.counterexample().iter().enumerate() {
+            let lead: &str = if position == 0 { "; it is false for" } else { "," };
+            write!(f, "{lead} {} = {value}", line(&var.name))?;
+        }
+        Ok(())
+    }
+}
