@@ -21,8 +21,12 @@ fn agree(found: &[Ref<TensorRegion>], declared: &[Ref<TensorRegion>]) -> bool {
 }
 
 /// The names of the tensors, without the numbers that TVM's printer adds to tell them apart.
+/// They are sorted, as TVM's order also depends on the loads in a block's declared regions.
 fn stems<'a>(names: impl Iterator<Item = &'a str>) -> Vec<String> {
-    names.map(|name| name.chars().filter(|c| c.is_alphabetic()).collect()).collect()
+    let mut stems: Vec<String> =
+        names.map(|name| name.chars().filter(|c| c.is_alphabetic()).collect()).collect();
+    stems.sort();
+    stems
 }
 
 #[test]

@@ -1,5 +1,9 @@
 //! Tests against the conformance corpus: `cargo test -p ir-tests --test corpus`.
 
+mod bounds;
+mod run;
+mod tvm27;
+mod well_formed;
 mod equality;
 mod files;
 mod passes;
@@ -9,5 +13,3 @@ mod text;
 mod access_regions;
 mod facts;
 mod traversal;
-mod tvm27;
-mod well_formed;

@@ -1,6 +1,7 @@
 //! What the tests share.
 #![forbid(unsafe_code)]
 
+pub mod breaking;
 pub mod corpus;
 
 // A crate that no code names is not linked, and its nodes would be unknown.

@@ -47,7 +47,12 @@ impl Facts {
         let note = |store: &Ref<TensorStore>, cx: &mut Context| {
             stores.push((store.clone(), ConstraintContext::of(cx).clone()));
         };
-        Context::new().walk(StmtExprVisitorWithConstraintContext, &program.root, Order::Pre, note)?;
+        Context::new().walk(
+            StmtExprVisitorWithConstraintContext,
+            &program.root,
+            Order::Pre,
+            note,
+        )?;
         // The output repeats the outer facts at each store, so it can be quadratic in the input.
         let count: usize = stores.iter().map(|(_, facts)| facts.len()).sum();
         if count > self.max_facts {
@@ -89,7 +94,9 @@ fn describe(fact: Fact) -> String {
             let end: PrimExpr = &begin + extent;
             format!("{} in {}..{}", snippet(&var), snippet(&begin), snippet(&end))
         }
-        Fact::Predicate { condition, assume_always: true } => format!("always {}", snippet(&condition)),
+        Fact::Predicate { condition, assume_always: true } => {
+            format!("always {}", snippet(&condition))
+        }
         Fact::Predicate { condition, .. } => snippet(&condition),
         other => snippet(&other.into_node()),
     }

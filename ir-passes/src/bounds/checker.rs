@@ -1,11 +1,9 @@
 //! The visit that takes each access and claim to the analyzer.
 
-use ir_core::{
-    Order, Ref, Result, Str, Value, Visit, VisitResult, Visitor, ir_visitor, walk,
-};
+use ir_core::{Order, Ref, Result, Str, Value, Visit, VisitResult, Visitor, ir_visitor, walk};
 use ir_dialects::ir::{
-    Bind, Call, Effects, Expr, For, GlobalVar, IRModule, If, PrimExpr, PrimType, SeqStmt, TensorLoad,
-    TensorStore, Var, VarNode, While,
+    Bind, Call, Effects, Expr, For, GlobalVar, IRModule, If, PrimExpr, PrimType, SeqStmt,
+    TensorLoad, TensorStore, Var, VarNode, While,
 };
 use ir_dialects::prim;
 use ir_dialects::s_tir::{MatchBufferRegion, SBlock, SBlockRealize};
@@ -209,9 +207,16 @@ impl Checker {
     }
 
     /// Every lane has to be in range, whatever the mask, which is the last operand.
-    fn masked_access(&mut self, node: &Ref<Call>, tensor: &Expr, operands: &[Expr], cx: &mut Cx<'_, '_>) {
+    fn masked_access(
+        &mut self,
+        node: &Ref<Call>,
+        tensor: &Expr,
+        operands: &[Expr],
+        cx: &mut Cx<'_, '_>,
+    ) {
         let indices = operands.iter().take(operands.len().saturating_sub(1));
-        let indices: Vec<PrimExpr> = indices.filter_map(|index| index.cast_ref().cloned()).collect();
+        let indices: Vec<PrimExpr> =
+            indices.filter_map(|index| index.cast_ref().cloned()).collect();
         let proof: Proof = match indices.iter().all(|index| index.is_pure()) {
             true => self.prove_access(tensor, &indices, cx),
             false => Err(Doubt::Other("its indices read memory")),
@@ -236,15 +241,14 @@ impl Checker {
         if call.is_some_and(|call| call.is_call_of("tirx.alloc_tensor")) {
             return Ok(());
         }
-        let declared: Option<&Expr> =
-            call.filter(|call| call.is_call_of("tirx.decl_tensor")).and_then(|call| call.args.first());
+        let declared: Option<&Expr> = call
+            .filter(|call| call.is_call_of("tirx.decl_tensor"))
+            .and_then(|call| call.args.first());
         let data: Pointer = self.pointers.of(declared.unwrap_or(value));
         self.pointers.set(var, data.clone());
         match (declared, var.tensor()) {
             (Some(_), Some(view)) => view_fits(view, &data, cx.analyzer()),
-            _ if var.ty.same_as(&value.ty) => {
-                self.is_in_place(value)
-            }
+            _ if var.ty.same_as(&value.ty) => self.is_in_place(value),
             _ => Err(Doubt::Other("it is bound to a value of another type")),
         }
     }
@@ -264,9 +268,13 @@ impl Checker {
             }
             let source: &Expr = &view.source.source;
             self.pointers.set(&view.buffer, self.pointers.of(source).moved(None));
-            let proof: Proof =
-                claims::match_fits(view.buffer.upcast_ref(), source, &view.source.region, cx.analyzer())
-                    .and_then(|()| self.is_in_place(source));
+            let proof: Proof = claims::match_fits(
+                view.buffer.upcast_ref(),
+                source,
+                &view.source.region,
+                cx.analyzer(),
+            )
+            .and_then(|()| self.is_in_place(source));
             self.settle_view(view.as_value(), &view.buffer, proof);
         }
         cx.visit_field(self, block, SBlock::INIT)?;
@@ -279,7 +287,9 @@ impl Checker {
 
     fn pass_arguments(&mut self, call: &Ref<Call>, callee: &Function, cx: &mut Cx<'_, '_>) {
         let pairs = callee.params.iter().zip(&call.args);
-        let scalar = |(param, argument): (&Var, &Expr)| Some((param.address(), argument.cast_ref().cloned()?));
+        let scalar = |(param, argument): (&Var, &Expr)| {
+            Some((param.address(), argument.cast_ref().cloned()?))
+        };
         let mut given: FxHashMap<usize, PrimExpr> = pairs.clone().filter_map(scalar).collect();
         for (param, argument) in pairs {
             let Some(wanted) = param.tensor() else { continue };
@@ -303,10 +313,21 @@ impl Checker {
         }
     }
 
-    fn settle_access(&mut self, node: &Value, verb: &'static str, tensor: &Expr, indices: &[PrimExpr], proof: Proof) {
+    fn settle_access(
+        &mut self,
+        node: &Value,
+        verb: &'static str,
+        tensor: &Expr,
+        indices: &[PrimExpr],
+        proof: Proof,
+    ) {
         self.report.accesses += 1;
         if let Err(doubt) = proof {
-            self.list(node, Subject::Access { verb, tensor: tensor.clone(), indices: indices.to_vec() }, doubt);
+            self.list(
+                node,
+                Subject::Access { verb, tensor: tensor.clone(), indices: indices.to_vec() },
+                doubt,
+            );
         }
     }
 

@@ -32,7 +32,12 @@ fn signed<const N: usize>(operands: [&PrimExpr; N]) -> [PrimExpr; N] {
 }
 
 /// Proves a comparison. Two constants stay as they are written, for the message.
-pub(super) fn prove_that(a: &PrimExpr, op: BinaryOp, b: &PrimExpr, analyzer: &mut Analyzer) -> Proof {
+pub(super) fn prove_that(
+    a: &PrimExpr,
+    op: BinaryOp,
+    b: &PrimExpr,
+    analyzer: &mut Analyzer,
+) -> Proof {
     let [a, b]: [PrimExpr; 2] = signed([a, b]);
     prove(if a.dtype() == b.dtype() { op.node(a, b) } else { op.apply(a, b) }, analyzer)
 }
@@ -90,10 +95,13 @@ pub(super) fn match_fits(
 ) -> Proof {
     let shape: Option<&[PrimExpr]> =
         view.tensor().map(fixed_shape).transpose()?.filter(|shape| shape.len() <= region.len());
-    let shape: &[PrimExpr] = shape.ok_or(Doubt::Other("it is no tensor of at most the region's rank"))?;
+    let shape: &[PrimExpr] =
+        shape.ok_or(Doubt::Other("it is no tensor of at most the region's rank"))?;
     let one: PrimExpr = 1.into();
     let claimed = std::iter::repeat_n(&one, region.len() - shape.len()).chain(shape);
-    for ((range, whole), claimed) in region.iter().zip(shape_for(source, region.len())?).zip(claimed) {
+    for ((range, whole), claimed) in
+        region.iter().zip(shape_for(source, region.len())?).zip(claimed)
+    {
         prove_that(claimed, BinaryOp::EQ, &range.extent, analyzer)?;
         not_negative(&range.begin, analyzer)?;
         let [begin, extent]: [PrimExpr; 2] = signed([&range.begin, claimed]);
@@ -110,8 +118,12 @@ pub(super) fn argument_fits(
     given: &mut FxHashMap<usize, PrimExpr>,
     analyzer: &mut Analyzer,
 ) -> Proof {
-    let is_plain = |tensor: &dyn Tensor| tensor.strides().is_empty() && tensor.elem_offset().is_none();
-    if !argument.tensor().is_some_and(|it| it.dtype() == param.dtype() && is_plain(it) && is_plain(param)) {
+    let is_plain =
+        |tensor: &dyn Tensor| tensor.strides().is_empty() && tensor.elem_offset().is_none();
+    if !argument
+        .tensor()
+        .is_some_and(|it| it.dtype() == param.dtype() && is_plain(it) && is_plain(param))
+    {
         return Err(Doubt::Other("it and the parameter are not row-major tensors of one dtype"));
     }
     for (wanted, extent) in param.shape().iter().zip(shape_for(argument, param.shape().len())?) {

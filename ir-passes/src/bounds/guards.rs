@@ -32,7 +32,8 @@ pub(super) fn suppose(condition: &PrimExpr, truth: bool, facts: &mut ConstraintC
 
 /// Each arm with the value of the condition that leads to it.
 pub(super) fn arms(branch: &If) -> impl Iterator<Item = (&Ref<SeqStmt>, bool)> {
-    std::iter::once((&branch.then_case, true)).chain(branch.else_case.iter().map(|arm| (arm, false)))
+    std::iter::once((&branch.then_case, true))
+        .chain(branch.else_case.iter().map(|arm| (arm, false)))
 }
 
 /// Adds what holds after `statement`: also that an arm which jumps away was not taken, and the
@@ -40,7 +41,8 @@ pub(super) fn arms(branch: &If) -> impl Iterator<Item = (&Ref<SeqStmt>, bool)> {
 pub(super) fn go_past(statement: &Stmt, facts: &mut ConstraintContext) {
     facts.go_past(statement);
     if let Some(branch) = statement.downcast_ref::<If>() {
-        let jumps = |last: &Stmt| last.is::<Return>() || last.is::<Break>() || last.is::<Continue>();
+        let jumps =
+            |last: &Stmt| last.is::<Return>() || last.is::<Break>() || last.is::<Continue>();
         for (_, truth) in arms(branch).filter(|(arm, _)| arm.seq.last().is_some_and(jumps)) {
             suppose(&branch.condition, !truth, facts);
         }

@@ -98,7 +98,8 @@ impl Unproved {
 /// `text` on one line, and not too long.
 fn line(text: &str) -> String {
     let words: String = text.split_whitespace().collect::<Vec<&str>>().join(" ");
-    let mut shown = words.chars().map(|letter| if letter.is_control() { '\u{fffd}' } else { letter });
+    let mut shown =
+        words.chars().map(|letter| if letter.is_control() { '\u{fffd}' } else { letter });
     let start: String = shown.by_ref().take(LONGEST_SHOWN).collect();
     if shown.next().is_some() { start + "..." } else { start }
 }

@@ -19,7 +19,11 @@ pub(super) enum Pointer {
     Foreign,
     Unknown,
     /// Into the storage of the tensor `owner`, this many bits from its start.
-    Into { owner: Expr, offset: PrimExpr, steps: usize },
+    Into {
+        owner: Expr,
+        offset: PrimExpr,
+        steps: usize,
+    },
 }
 
 impl Pointer {
@@ -27,7 +31,9 @@ impl Pointer {
     pub(super) fn moved(self, bits: Option<PrimExpr>) -> Pointer {
         match (self, bits) {
             (Pointer::Foreign, _) => Pointer::Foreign,
-            (Pointer::Into { owner, offset, steps }, Some(bits)) if steps < MOST_STEPS && bits.is_pure() => {
+            (Pointer::Into { owner, offset, steps }, Some(bits))
+                if steps < MOST_STEPS && bits.is_pure() =>
+            {
                 Pointer::Into { owner, offset: offset + bits, steps: steps + 1 }
             }
             _ => Pointer::Unknown,
@@ -61,11 +67,15 @@ impl Pointers {
             return Pointer::Unknown;
         };
         match (call.op().map_or("", |op| &op.name), &*call.args) {
-            ("tirx.tensor_data_ptr" | "tirx.reinterpret", [of]) if !of.ty.is::<PrimType>() => self.follow(of, steps),
+            ("tirx.tensor_data_ptr" | "tirx.reinterpret", [of]) if !of.ty.is::<PrimType>() => {
+                self.follow(of, steps)
+            }
             ("tirx.ptr_byte_offset" | "tirx.handle_add_byte_offset", [base, bytes, ..]) => {
                 self.follow(base, steps).moved(bytes.cast_ref().map(|bytes| widened(bytes) * 8))
             }
-            ("tirx.address_of", [element]) if let Some(load) = element.downcast_ref::<TensorLoad>() => {
+            ("tirx.address_of", [element])
+                if let Some(load) = element.downcast_ref::<TensorLoad>() =>
+            {
                 self.follow(&load.source, steps).moved(position_of(load))
             }
             ("tirx.abi_field_get" | "tirx.alloc_workspace", _) => Pointer::Foreign,
@@ -81,9 +91,10 @@ pub(super) fn view_fits(view: &dyn Tensor, data: &Pointer, analyzer: &mut Analyz
         Pointer::Unknown => return Err(Doubt::Other("the size of its storage is not known")),
         Pointer::Into { owner, offset, .. } => (owner, offset),
     };
-    let placed = owner.tensor().and_then(|owner| Some((owner, Span::of(owner)?))).zip(Span::of(view));
-    let ((owner, whole), part): ((&dyn Tensor, Span), Span) =
-        placed.ok_or(Doubt::Other("its layout or that of its storage is not a fixed one in memory"))?;
+    let placed =
+        owner.tensor().and_then(|owner| Some((owner, Span::of(owner)?))).zip(Span::of(view));
+    let ((owner, whole), part): ((&dyn Tensor, Span), Span) = placed
+        .ok_or(Doubt::Other("its layout or that of its storage is not a fixed one in memory"))?;
     analyzer.scope(|analyzer| {
         // No access to an empty view is in range anyway.
         view.shape().iter().for_each(|extent| analyzer.assume(&prim::gt(widened(extent), 0)));
@@ -94,10 +105,17 @@ pub(super) fn view_fits(view: &dyn Tensor, data: &Pointer, analyzer: &mut Analyz
             owner.shape().iter().try_for_each(|extent| not_negative(&last(extent), analyzer))?;
         }
         let (own_bits, outer_bits): (i64, i64) = (bits_of(view.dtype()), bits_of(owner.dtype()));
-        for (needed, held) in part.ends.iter().flat_map(|end| whole.ends.iter().map(move |held| (end, held))) {
+        for (needed, held) in
+            part.ends.iter().flat_map(|end| whole.ends.iter().map(move |held| (end, held)))
+        {
             match own_bits == outer_bits && offset.as_int() == Some(0) {
                 true => prove_that(needed, BinaryOp::LE, held, analyzer)?,
-                false => prove_that(&(offset + needed * own_bits), BinaryOp::LE, &(held * outer_bits), analyzer)?,
+                false => prove_that(
+                    &(offset + needed * own_bits),
+                    BinaryOp::LE,
+                    &(held * outer_bits),
+                    analyzer,
+                )?,
             }
         }
         Ok(())
@@ -119,27 +137,37 @@ struct Span {
 impl Span {
     fn of(tensor: &dyn Tensor) -> Option<Span> {
         let offset: PrimExpr = tensor.elem_offset().map_or(0i64.into(), widened);
-        let mut span: Span = Span { ends: Vec::new(), parts: tensor.elem_offset().into_iter().cloned().collect() };
+        let mut span: Span =
+            Span { ends: Vec::new(), parts: tensor.elem_offset().into_iter().cloned().collect() };
         match tensor.strides() {
             [] => span.ends.push(&offset + product(tensor.shape().iter())),
             strides => span.add_end(offset.clone(), tensor.shape().iter().zip(strides)),
         }
         if let Some(layout) = tensor.layout() {
             let tile: &Ref<TileLayout> = layout.downcast_ref()?;
-            let mut axes = tile.shard.iter().map(|digit| &digit.axis).chain(tile.offset.iter().map(|(axis, _)| axis));
+            let mut axes = tile
+                .shard
+                .iter()
+                .map(|digit| &digit.axis)
+                .chain(tile.offset.iter().map(|(axis, _)| axis));
             (tile.replica.is_empty() && axes.all(|axis| *axis.name == *"m")).then_some(())?;
             if is_dense(tile) {
                 span.ends.push(offset + product(tile.shard.iter().map(|digit| &digit.extent)));
             } else {
                 span.parts.extend(tile.offset.iter().map(|(_, start)| start.clone()));
-                let start: PrimExpr = tile.offset.iter().fold(offset, |sum, (_, start)| sum + widened(start));
+                let start: PrimExpr =
+                    tile.offset.iter().fold(offset, |sum, (_, start)| sum + widened(start));
                 span.add_end(start, tile.shard.iter().map(|digit| (&digit.extent, &digit.stride)));
             }
         }
         (span.ends.iter().all(|end| end.is_pure()) && !tensor.dtype().is_scalable()).then_some(span)
     }
 
-    fn add_end<'a>(&mut self, start: PrimExpr, digits: impl Iterator<Item = (&'a PrimExpr, &'a PrimExpr)>) {
+    fn add_end<'a>(
+        &mut self,
+        start: PrimExpr,
+        digits: impl Iterator<Item = (&'a PrimExpr, &'a PrimExpr)>,
+    ) {
         let mut end: PrimExpr = start + 1;
         for (extent, stride) in digits {
             end = end + (widened(extent) - 1) * widened(stride);
@@ -157,23 +185,30 @@ fn product<'a>(extents: impl Iterator<Item = &'a PrimExpr>) -> PrimExpr {
 fn is_dense(tile: &TileLayout) -> bool {
     let (mut analyzer, mut expected): (Analyzer, PrimExpr) = (Analyzer::new(), 1i64.into());
     let mut agrees = |extent: &PrimExpr, stride: &PrimExpr| {
-        let agrees: bool = extent.as_int() == Some(1) || analyzer.can_prove_equal(stride, &expected);
+        let agrees: bool =
+            extent.as_int() == Some(1) || analyzer.can_prove_equal(stride, &expected);
         expected = &expected * widened(extent);
         agrees
     };
-    tile.offset.is_empty() && tile.shard.iter().rev().all(|digit| agrees(&digit.extent, &digit.stride))
+    tile.offset.is_empty()
+        && tile.shard.iter().rev().all(|digit| agrees(&digit.extent, &digit.stride))
 }
 
 /// The bits from a tensor's data to the element that `load` names.
 fn position_of(load: &TensorLoad) -> Option<PrimExpr> {
     let tensor: &dyn Tensor = load.source.tensor()?;
-    let is_plain = |layout: &Value| layout.downcast_ref().is_some_and(|tile: &Ref<TileLayout>| is_dense(tile));
+    let is_plain =
+        |layout: &Value| layout.downcast_ref().is_some_and(|tile: &Ref<TileLayout>| is_dense(tile));
     tensor.layout().is_none_or(is_plain).then_some(())?;
     let indices = load.indices.iter().map(widened);
     let zero: PrimExpr = 0i64.into();
     let element: PrimExpr = match tensor.strides() {
-        [] => indices.zip(tensor.shape()).fold(zero, |sum, (index, extent)| sum * widened(extent) + index),
-        strides => indices.zip(strides).fold(zero, |sum, (index, stride)| sum + index * widened(stride)),
+        [] => indices
+            .zip(tensor.shape())
+            .fold(zero, |sum, (index, extent)| sum * widened(extent) + index),
+        strides => {
+            indices.zip(strides).fold(zero, |sum, (index, stride)| sum + index * widened(stride))
+        }
     };
     Some((element + tensor.elem_offset().map_or(0i64.into(), widened)) * bits_of(tensor.dtype()))
 }

@@ -65,8 +65,8 @@ impl Detector {
     }
 
     fn load(&mut self, node: &Ref<TensorLoad>, cx: &mut Visit<Self>) -> VisitResult {
-        cx.visit_field(self, node, TensorLoad::INDICES)?;
-        self.access(Kind::Read, &node.source, &node.indices, cx)
+        self.access(Kind::Read, &node.source, &node.indices, cx)?;
+        cx.visit_field(self, node, TensorLoad::INDICES)
     }
 
     fn store(&mut self, node: &Ref<TensorStore>, cx: &mut Visit<Self>) -> VisitResult {

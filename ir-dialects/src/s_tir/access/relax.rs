@@ -79,7 +79,8 @@ impl Relaxation {
     pub(super) fn add_ranges(&mut self, facts: &ConstraintContext) {
         for fact in facts.iter() {
             if let Fact::Range { var, begin, extent } = fact {
-                let [begin, extent]: [PrimExpr; 2] = [begin, extent].map(|it| self.with_either_arm(&it));
+                let [begin, extent]: [PrimExpr; 2] =
+                    [begin, extent].map(|it| self.with_either_arm(&it));
                 let [min, max]: [Option<PrimExpr>; 2] = [begin.clone(), begin + extent - 1]
                     .map(|end| prim::cast(var.dtype(), end).ok());
                 self.define(&var);
