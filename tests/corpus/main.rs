@@ -7,7 +7,6 @@ mod well_formed;
 mod equality;
 mod files;
 mod passes;
-mod run;
 mod simplify;
 mod text;
 mod access_regions;
