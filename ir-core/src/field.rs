@@ -43,6 +43,11 @@ pub trait Field: Clone + Send + Sync + 'static {
     }
 
     #[doc(hidden)]
+    fn accepts_view(value: ValueRef<'_>) -> bool {
+        Self::from_view(value).is_some()
+    }
+
+    #[doc(hidden)]
     #[inline(always)]
     fn visit_field(&self, engine: &mut VisitEngine<'_>) -> VisitResult {
         engine.view(self.view())

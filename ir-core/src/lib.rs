@@ -88,8 +88,8 @@ pub mod __private {
     };
     pub use crate::field::{fit, handle_from_value, handle_from_view};
     pub use crate::node::{
-        Concrete, Defaults, EqualOverride, FieldSink, HashOverride, Parent, RewriteOverride,
-        VisitOrder, VisitOverride,
+        Concrete, Defaults, EqualOverride, FieldSink, HashOverride, Inference, Parent,
+        RewriteOverride, VisitOrder, VisitOverride,
     };
     pub use crate::object::{Class, Place, Pointer, Registration, Subtype};
     pub use crate::reflect::{Arguments, Declaration, FieldMeta, Inheritance, Rejected};

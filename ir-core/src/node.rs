@@ -42,6 +42,8 @@ pub trait FieldSink<'a> {
 #[doc(hidden)]
 pub type VisitOrder<T> = fn(&Ref<T>, &mut VisitEngine<'_>) -> VisitResult;
 #[doc(hidden)]
+pub type Inference<T> = fn(&mut T) -> Result<()>;
+#[doc(hidden)]
 pub type VisitOverride<T> = fn(&Ref<T>, &mut Descent<'_, '_>) -> VisitResult;
 #[doc(hidden)]
 pub type RewriteOverride<T> = fn(&mut Edit<'_, T>, &mut Rewrite<'_, '_>) -> Result<()>;
@@ -76,6 +78,8 @@ pub trait Node: Clone + Send + Sync + 'static {
     const NATIVE_VISIT: Option<VisitOrder<Self>> = None;
     #[doc(hidden)]
     const HAS_NATIVE_REWRITE: bool = false;
+    #[doc(hidden)]
+    const INFER: Option<Inference<Self>> = None;
     #[doc(hidden)]
     const VISIT_WITH: Option<VisitOverride<Self>> = None;
     #[doc(hidden)]

@@ -5,6 +5,7 @@ mod bounds;
 mod convert_ssa;
 mod cse;
 mod flatten_tensor;
+pub mod generate;
 pub mod interpret;
 mod lower_blocks;
 mod manager;
@@ -13,6 +14,7 @@ mod rewriting;
 mod simplify;
 mod tensors;
 mod unroll_loop;
+pub mod validate;
 mod well_formed;
 
 pub use bounds::{BoundsReport, Unproved, check_bounds};

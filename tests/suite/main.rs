@@ -3,6 +3,7 @@
 mod analyzer;
 mod blocks;
 mod constraints;
+mod laws;
 mod pass_manager;
 mod scope_ids;
 mod scopes;

@@ -140,6 +140,12 @@ impl<T> Ref<T> {
             .map_err(|error| error.with_node(self.as_value()))
     }
 
+    /// This node as its constructor would make it: after its type's `infer` function, if it has one.
+    pub(crate) fn inferred(&self) -> Result<Value> {
+        let this: &Value = self.as_value();
+        self.node_type().operations.infer.map_or_else(|| Ok(this.clone()), |infer| infer(this))
+    }
+
     /// A copy of this node, array or map with each object directly in it passed through `replace`,
     /// or none if nothing was replaced. Unlike a traversal this covers every field and map keys too;
     /// `replace` is told the field, if the object is in one.

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::FieldType;
-use crate::Value;
+use crate::{Field, Value, ValueRef};
 
 /// Whether variables are being used or defined at some place.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -99,6 +99,8 @@ pub struct FieldInfo {
     #[doc(hidden)]
     pub __type: fn() -> FieldType,
     #[doc(hidden)]
+    pub __accepts: fn(ValueRef<'_>) -> bool,
+    #[doc(hidden)]
     pub __default: Option<fn() -> Value>,
     #[doc(hidden)]
     pub __required: bool,
@@ -114,6 +116,7 @@ impl FieldInfo {
         __meta: FieldMeta::plain(""),
         __doc: "",
         __type: || FieldType::Any,
+        __accepts: |_| true,
         __default: None,
         __required: false,
         __scope: None,
@@ -138,6 +141,11 @@ impl FieldInfo {
     /// What the field holds.
     pub fn field_type(&self) -> FieldType {
         (self.__type)()
+    }
+
+    /// Whether the field can hold `value` as it is.
+    pub fn accepts(&self, value: &Value) -> bool {
+        (self.__accepts)(value.view())
     }
 
     /// The value that the field has unless one is given.

@@ -17,6 +17,8 @@ pub(crate) struct Operations {
     pub(crate) build: fn(&mut Arguments<'_>) -> Result<Value, Rejected>,
     pub(crate) views: for<'a> fn(&'a Value, &mut Vec<ValueRef<'a>>),
     pub(crate) check: fn(&Value) -> Result<()>,
+    /// For a type that declares `infer`, a copy on which that has run.
+    pub(crate) infer: Option<fn(&Value) -> Result<Value>>,
     /// A copy with one owner, whose summary says everything.
     pub(crate) copy: fn(&Value) -> Value,
     pub(crate) summarize: fn(&Value) -> Summary,
@@ -42,6 +44,14 @@ impl Operations {
                 let Ok(()) = node.each_field(node, views);
             },
             check: |value| T::check(value.expect_node::<T>()),
+            infer: match T::INFER {
+                Some(_) => Some(|value| {
+                    let mut node: T = T::clone(value.expect_node::<T>());
+                    T::INFER.map_or(Ok(()), |infer| infer(&mut node))?;
+                    Ok(Ref::new(node).into_value())
+                }),
+                None => None,
+            },
             copy: |value| {
                 Ref::allocate(T::clone(value.expect_node::<T>()), Summary::ALL).into_value()
             },

@@ -10,7 +10,7 @@
 
 mod bindings;
 mod check;
-mod plan;
+pub(crate) mod plan;
 mod rename;
 mod resolve;
 

@@ -8,7 +8,7 @@ use crate::{EqualityKind, FieldInfo, NodeType, Region, Scope, Value};
 
 /// What an occurrence of a variable means.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Role {
+pub(crate) enum Role {
     /// It is used.
     Use,
     /// It is defined, and those in its type are used.
@@ -21,24 +21,24 @@ pub(super) enum Role {
 
 impl Role {
     /// The role of the variables in the fields of a variable that has this one.
-    pub(super) fn inside_variable(self) -> Role {
+    pub(crate) fn inside_variable(self) -> Role {
         if matches!(self, Role::Pattern | Role::Implied) { Role::Implied } else { Role::Use }
     }
 }
 
-pub(super) struct FieldPlan {
-    pub(super) info: &'static FieldInfo,
+pub(crate) struct FieldPlan {
+    pub(crate) info: &'static FieldInfo,
     /// The position among all fields of the node.
-    pub(super) position: usize,
+    pub(crate) position: usize,
     /// Whether traversals enter the field.
-    pub(super) is_visited: bool,
+    pub(crate) is_visited: bool,
     /// The positions of the fields whose definitions hold in this one.
-    pub(super) sees: Vec<usize>,
+    pub(crate) sees: Vec<usize>,
 }
 
 impl FieldPlan {
     /// The role of the variables in this field, where those around its node have the role `outer`.
-    pub(super) fn role(&self, outer: Role) -> Role {
+    pub(crate) fn role(&self, outer: Role) -> Role {
         match (outer, self.info.region(), self.info.compare_region()) {
             (Role::Pattern | Role::Implied, ..) | (_, Region::Use, _) => outer,
             (_, _, Region::Pattern) => Role::Pattern,
@@ -47,7 +47,7 @@ impl FieldPlan {
     }
 
     /// Whether the field's definitions hold outside its node.
-    pub(super) fn passes_up(&self, outer: Role) -> bool {
+    pub(crate) fn passes_up(&self, outer: Role) -> bool {
         match self.info.scope() {
             Some(Scope::Following | Scope::Holder) => true,
             Some(Scope::Fields(_)) => false,
@@ -62,20 +62,20 @@ impl FieldPlan {
     }
 }
 
-pub(super) struct Plan {
-    pub(super) is_variable: bool,
+pub(crate) struct Plan {
+    pub(crate) is_variable: bool,
     /// The fields that are not ignored: in the order of visits, but each after those that it sees.
-    pub(super) fields: Vec<FieldPlan>,
+    pub(crate) fields: Vec<FieldPlan>,
 }
 
 impl Plan {
-    pub(super) fn of(value: &Value) -> &'static Plan {
+    pub(crate) fn of(value: &Value) -> &'static Plan {
         static PLANS: OnceLock<Vec<Plan>> = OnceLock::new();
         let all = || all_types().iter().map(|node_type| Plan::new(node_type)).collect();
         &PLANS.get_or_init(all)[value.type_index()]
     }
 
-    fn new(node_type: &NodeType) -> Plan {
+    pub(crate) fn new(node_type: &NodeType) -> Plan {
         let visited: Vec<&FieldInfo> = node_type.visited_fields();
         let turn = |info: &FieldInfo| visited.iter().position(|other| other.name() == info.name());
         let mut waiting: Vec<FieldPlan> = (node_type.fields().iter().enumerate())
@@ -102,13 +102,13 @@ impl Plan {
 }
 
 #[inline]
-pub(super) fn may_hold_variables(value: &Value) -> bool {
+pub(crate) fn may_hold_variables(value: &Value) -> bool {
     value.may_hold(Summary::IDENTITY)
 }
 
 /// The positions of an array's items in the order of their definitions. In a pattern the variables
 /// with plain types come first, so that `(A: Tensor(n), n)` defines `n` once.
-pub(super) fn item_order(items: &[Value], role: Role) -> impl Iterator<Item = usize> {
+pub(crate) fn item_order(items: &[Value], role: Role) -> impl Iterator<Item = usize> {
     let is_plain = move |position: &usize| {
         let item: &Value = &items[*position];
         let is_plain_field = |(_, field): (_, crate::ValueRef<'_>)| !matches!(field, crate::ValueRef::Object(part) if may_hold_variables(part));

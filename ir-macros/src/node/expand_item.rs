@@ -72,9 +72,9 @@ fn constructor(node: &Node) -> TokenStream {
     let (own, own_types): (Vec<_>, Vec<_>) =
         own.map(|field| (&field.ident, &field.syntax.ty)).unzip();
     let literal: TokenStream = literal(node);
-    let infer = node.function("infer").map(|infer| {
+    let infer = node.function("infer").map(|_| {
         let function = local("infer");
-        quote!(let #function: fn(&mut Self) -> #core::Result<()> = #infer; #function(&mut #this)?;)
+        quote!(if let ::core::option::Option::Some(#function) = <Self as #core::Node>::INFER { #function(&mut #this)?; })
     });
     let (mut output, mut result, mut doc) = match node.keys.has("base") {
         true => (

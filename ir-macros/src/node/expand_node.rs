@@ -170,6 +170,7 @@ fn functions(node: &Node) -> TokenStream {
             quote!(const #name: ::core::option::Option<#private::#ty<Self>> = { let #function: #private::#ty<Self> = #given; ::core::option::Option::Some(#function) };)
         };
         match &*option.to_string() {
+            "infer" => constant(quote!(Inference)),
             "visit_with" => constant(quote!(VisitOverride)),
             "rewrite_with" => constant(quote!(RewriteOverride)),
             "equal_with" => constant(quote!(EqualOverride)),

@@ -99,6 +99,7 @@ fn field_info(node: &Node, field: &Field) -> TokenStream {
             __meta: #ident::#constant.__meta(),
             __doc: #doc,
             __type: #as_field::field_type,
+            __accepts: #as_field::accepts_view,
             #default #required #scope #former_names
             ..#core::FieldInfo::DEFAULT
         }

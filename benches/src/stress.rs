@@ -1,0 +1,139 @@
+//! Looks for a pass that changes a generated program's results, or makes it ill-formed.
+
+use std::collections::BTreeMap;
+
+use ir_core::testing::{Random, reduce};
+use ir_core::{Result, Value};
+use ir_passes::generate::Generator;
+use ir_passes::interpret::Limits;
+use ir_passes::validate::{Validator, Verdict};
+use ir_passes::{PassManager, check_well_formed};
+
+/// Every built-in pass.
+pub const PASSES: [&str; 8] = [
+    "simplify",
+    "simplify-indices",
+    "remove-no-op",
+    "convert-ssa",
+    "unroll-loop",
+    "cse",
+    "flatten-tensor",
+    "lower-blocks",
+];
+
+/// What the programs so far have shown.
+#[derive(Debug, Default)]
+pub struct Tally {
+    /// How many programs were generated.
+    pub programs: u64,
+    /// How many of them had no usable input for some comparison.
+    pub not_validated: u64,
+    /// How many pairs of runs were compared.
+    pub runs: u64,
+    /// For each pass, how often it changed a program that was then validated.
+    pub validated: BTreeMap<&'static str, u64>,
+    /// Each fault, with its seed and a reduced program.
+    pub faults: Vec<String>,
+}
+
+enum Trial {
+    Unchanged,
+    Changed(Value, Verdict),
+    Wrong(String),
+}
+
+impl Tally {
+    /// Tries each pass alone on the program of `seed`, and then all of them in a random order.
+    /// `convert-ssa` alone is given a program with repeated definitions.
+    pub fn try_seed(&mut self, seed: u64) -> Result<()> {
+        let program: Value = Generator::new().program(seed)?;
+        if let Some(error) = check_well_formed(&program).errors().first() {
+            self.faults.push(format!("seed {seed}: the generator: {error}"));
+            return Ok(());
+        }
+        let mut is_validated: bool = true;
+        for pass in PASSES {
+            let input: Value = match pass {
+                "convert-ssa" => Generator::new().with_repeated_definitions().program(seed)?,
+                _ => program.clone(),
+            };
+            self.step(seed, pass, input, &mut is_validated)?;
+        }
+        let (mut random, mut left): (Random, Vec<&str>) = (Random::new(seed), PASSES.into());
+        let mut current: Value = program;
+        while !left.is_empty() {
+            let pass: &str = left.swap_remove(random.below(left.len()));
+            current = self.step(seed, pass, current, &mut is_validated)?;
+        }
+        self.programs += 1;
+        self.not_validated += u64::from(!is_validated);
+        Ok(())
+    }
+
+    fn step(
+        &mut self,
+        seed: u64,
+        pass: &'static str,
+        before: Value,
+        is_validated: &mut bool,
+    ) -> Result<Value> {
+        let validator: Validator =
+            (Validator::new().with_seed(seed.wrapping_mul(3)).with_inputs(3))
+                .with_limits(Limits::new().with_max_steps(2_000_000));
+        let manager: PassManager = PassManager::new().with_pass(pass)?;
+        match trial(&manager, &validator, &before) {
+            Trial::Unchanged => Ok(before),
+            Trial::Changed(after, Verdict::Same { inputs, .. }) => {
+                self.runs += inputs as u64;
+                *self.validated.entry(pass).or_default() += 1;
+                Ok(after)
+            }
+            Trial::Changed(after, _) => {
+                *is_validated = false;
+                Ok(after)
+            }
+            Trial::Wrong(_) => {
+                let validator: Validator = validator.with_inputs(12);
+                let must_be_well_formed: bool = check_well_formed(&before).is_ok();
+                let mut last: String = String::new();
+                let small: Value = reduce(&before, |candidate| {
+                    let is_fit: bool = !must_be_well_formed || check_well_formed(candidate).is_ok();
+                    let tried: Option<Trial> =
+                        is_fit.then(|| trial(&manager, &validator, candidate));
+                    let Some(Trial::Wrong(how)) = tried else { return Ok(false) };
+                    last = how;
+                    Ok(true)
+                })?;
+                let text: String = ir_core::text::print(&small);
+                self.faults.push(format!("seed {seed}: {pass}: {last}\n{text}"));
+                Ok(before)
+            }
+        }
+    }
+}
+
+fn trial(manager: &PassManager, validator: &Validator, before: &Value) -> Trial {
+    let mut after: Value = before.clone();
+    if let Err(error) = manager.run(&mut after) {
+        return Trial::Wrong(error.to_string());
+    }
+    if after.same_as(before) {
+        return Trial::Unchanged;
+    }
+    if let Some(error) = check_well_formed(&after).errors().first() {
+        return Trial::Wrong(format!("the result is ill-formed: {error}"));
+    }
+    match validator.compare(before, &after) {
+        Verdict::Differs(difference) => Trial::Wrong(format!("{difference}\n{}", difference.case)),
+        verdict => Trial::Changed(after, verdict),
+    }
+}
+
+#[test]
+fn no_pass_changes_a_generated_program() {
+    let mut tally = Tally::default();
+    (0..100).for_each(|seed| tally.try_seed(seed).unwrap());
+    assert!(tally.faults.is_empty(), "{}", tally.faults.join("\n"));
+    assert!(tally.not_validated <= 5, "{tally:?}");
+    assert!(PASSES.iter().all(|pass| tally.validated[pass] >= 20), "{tally:?}");
+}
