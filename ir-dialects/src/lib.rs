@@ -45,6 +45,7 @@ pub mod ir;
 pub mod prim;
 pub mod s_tir;
 pub mod sym;
+pub mod syntax;
 pub mod target;
 pub mod tirx;
 pub mod tvm27;

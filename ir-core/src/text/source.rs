@@ -78,7 +78,15 @@ impl Source {
         &self,
         mut free: impl FnMut(&str) -> Option<Value>,
     ) -> Result<F, Diagnostic> {
-        Parser::new(self, &mut free)?.file()
+        Parser::new(self, &mut free)?.file(Parser::value)
+    }
+
+    /// Reads the whole text with `read`, for a piece of syntax that is not one value.
+    pub fn parse_by<T>(
+        &self,
+        read: impl FnOnce(&mut Parser<'_>) -> Result<T, Diagnostic>,
+    ) -> Result<T, Diagnostic> {
+        Parser::new(self, &mut |_| None)?.file(read)
     }
 
     fn line_starts(&self) -> &[usize] {

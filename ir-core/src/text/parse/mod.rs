@@ -16,8 +16,8 @@ use super::grammar::{Family, Grammar};
 use super::lex::{self, Kind, Token};
 use super::scopes::Scopes;
 use super::{Diagnostic, Source, VERSION};
+use crate::Value;
 use crate::reflect::near_name;
-use crate::{Field, Value};
 
 type Parsed<T> = Result<T, Diagnostic>;
 
@@ -68,9 +68,9 @@ impl<'a> Parser<'a> {
         })
     }
 
-    pub(super) fn file<F: Field>(mut self) -> Parsed<F> {
+    pub(super) fn file<T>(mut self, read: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
         self.header()?;
-        let root: F = self.value()?;
+        let root: T = read(&mut self)?;
         self.eat(";");
         self.tried.clear();
         match self.kind() {

@@ -99,9 +99,15 @@ impl Parser<'_> {
         if start == self.mark() {
             return Err(self.error(format_args!("the syntax of {} read nothing", node.type_key())));
         }
+        Ok(self.located(start, node))
+    }
+
+    /// Gives a new node the place of all that was read since `start`. Only the inner nodes that a
+    /// syntax makes need this.
+    pub fn located(&self, start: Mark, node: Value) -> Value {
         // A node with other handles is one that was there before, such as a variable.
         if !self.locates || !node.is_unique() || location_of(&node).is_some() {
-            return Ok(node);
+            return node;
         }
         let (first, last) = self.tokens_from(start);
         let span: Span = Span::new(
@@ -109,7 +115,7 @@ impl Parser<'_> {
             (first.line, first.column),
             (last.line, last.end_column),
         );
-        Ok(with_location(&node, Stated::Span(span)).unwrap_or(node))
+        with_location(&node, Stated::Span(span)).unwrap_or(node)
     }
 
     fn primary(&mut self, expected: &FieldType) -> Parsed<Value> {

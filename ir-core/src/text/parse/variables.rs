@@ -78,14 +78,16 @@ impl<'a> Parser<'a> {
     }
 
     /// Defines a variable for each name that follows `keyword` from here to the next comma or closing
-    /// bracket, outside any other brackets. Functions can then call those that come later. Names that
+    /// bracket, outside any brackets or `<...>`. Functions can then call those that come later. Names that
     /// are in scope keep their variables.
     pub fn hoist<F: Field>(&mut self, keyword: &str) -> Result<(), Diagnostic> {
         let Some(node_type) = variable_type(&F::field_type()) else {
             return Err(self.error(format_args!("{} is no type of variable", F::field_type())));
         };
-        let start: usize = self.next;
-        while !matches!(self.peek(), "" | "," | ")" | "]" | "}") {
+        let (start, mut angles): (usize, usize) = (self.next, 0);
+        while !matches!((self.peek(), angles), ("" | ")" | "]" | "}", _) | (",", 0)) {
+            angles = (angles + usize::from(self.peek() == "<"))
+                .saturating_sub(usize::from(self.peek() == ">"));
             let is_keyword: bool = self.peek() == keyword;
             self.next = self.tokens[self.next].last as usize + 1;
             if is_keyword && self.kind() == Kind::Name && self.scopes.find(self.peek()).is_none() {

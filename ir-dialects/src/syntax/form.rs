@@ -1,0 +1,121 @@
+//! A syntax as a table of functions, and the pieces that many share.
+
+use ir_core::text::{Diagnostic, Parser, Printer, Syntax, Trigger};
+use ir_core::{Field, Node, NodeType, Ref, Value};
+
+pub(super) type Parsed<T = Value> = Result<T, Diagnostic>;
+
+/// The preference of a syntax that leaves a token to another family where any value may stand.
+pub(super) const YIELDS: u8 = 1;
+
+pub(super) struct Form<T> {
+    pub(super) triggers: &'static [Trigger],
+    pub(super) print: fn(&Ref<T>, &mut Printer) -> Option<()>,
+    pub(super) parse: fn(&mut Parser<'_>) -> Parsed,
+    pub(super) infix: fn(Value, &mut Parser<'_>) -> Parsed,
+    pub(super) preference: u8,
+}
+
+impl<T> Form<T> {
+    pub(super) const DEFAULT: Form<T> = Form {
+        triggers: &[],
+        print: |_, _| None,
+        parse: |input| Err(input.unknown(&[])),
+        infix: |_, input| Err(input.unknown(&[])),
+        preference: YIELDS + 1,
+    };
+}
+
+impl<T: Node> Syntax for Form<T> {
+    fn triggers(&self) -> &[Trigger] {
+        self.triggers
+    }
+
+    fn print(&self, node: &Value, out: &mut Printer) -> Option<()> {
+        (self.print)(node.downcast_ref()?, out)
+    }
+
+    fn parse(&self, input: &mut Parser<'_>) -> Parsed {
+        (self.parse)(input)
+    }
+
+    fn parse_infix(&self, left: Value, input: &mut Parser<'_>) -> Parsed {
+        (self.infix)(left, input)
+    }
+
+    fn node_type(&self) -> Option<&'static NodeType> {
+        Some(NodeType::of::<T>())
+    }
+
+    fn preference(&self) -> u8 {
+        self.preference
+    }
+}
+
+/// With `?`, declines unless the condition holds.
+pub(super) fn require(condition: bool) -> Option<()> {
+    condition.then_some(())
+}
+
+/// What a `print` function returns once it has written its node.
+pub(super) fn done(_: &mut Printer) -> Option<()> {
+    Some(())
+}
+
+/// Reads a token and then a value.
+pub(super) fn after<F: Field>(input: &mut Parser<'_>, token: &'static str) -> Parsed<F> {
+    input.expect(token)?;
+    input.value()
+}
+
+/// Reads a token and then a value, if the token is there.
+pub(super) fn optional<F: Field>(input: &mut Parser<'_>, token: &'static str) -> Parsed<Option<F>> {
+    input.eat(token).then(|| input.value()).transpose()
+}
+
+/// Reads `word(`, what `read` reads, and `)`.
+pub(super) fn applied<'a, T>(
+    input: &mut Parser<'a>,
+    read: impl FnOnce(&mut Parser<'a>) -> Parsed<T>,
+) -> Parsed<T> {
+    input.word()?;
+    input.expect("(")?;
+    let inside: T = read(input)?;
+    input.expect(")").map(|()| inside)
+}
+
+/// Writes the `label: value` pairs that end a list.
+pub(super) struct Options<'p> {
+    pub(super) out: &'p mut Printer,
+    /// What comes before the next pair.
+    pub(super) separator: &'static str,
+}
+
+impl Options<'_> {
+    pub(super) fn start(&mut self) -> &mut Printer {
+        self.out.write(std::mem::replace(&mut self.separator, ", "))
+    }
+
+    pub(super) fn always<F: Field>(&mut self, label: &str, value: &F) -> &mut Self {
+        self.start().write(label).write(": ").value(value);
+        self
+    }
+
+    pub(super) fn unless<F: Field>(&mut self, label: &str, value: &F, default: F) -> &mut Self {
+        if self.out.is_implied(value, &default) { self } else { self.always(label, value) }
+    }
+}
+
+/// Reads `label: value` and any comma after it, if the label is there and is not yet given.
+pub(super) fn option<F: Field>(
+    input: &mut Parser<'_>,
+    label: &'static str,
+    value: &mut Option<F>,
+) -> Parsed<bool> {
+    let is_there: bool = value.is_none() && input.eat(label);
+    if is_there {
+        *value = Some(after(input, ":")?);
+        input.eat(",");
+    }
+    Ok(is_there)
+}
