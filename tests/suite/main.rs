@@ -8,3 +8,4 @@ mod pass_manager;
 mod scope_ids;
 mod scopes;
 mod tvm27;
+mod text;

@@ -12,7 +12,10 @@ use crate::prim::{Broadcast, Let, Ramp, Select, Shuffle};
 // Its preference makes this the variable that `var` declares.
 syntax!(VarNode, [], |_, _| None);
 
-syntax!(Op, [Starts("Op")], |op, out| done(out.write("Op(").value(&op.name).write(")")), parse: |input| {
+syntax!(Op, [Starts("Op")], |op, out| {
+    require(op.same_as(&Op::named(&op.name)))?;
+    done(out.write("Op(").value(&op.name).write(")"))
+}, parse: |input| {
     Ok(Op::named(&applied(input, Parser::value::<Str>)?).into_value())
 });
 

@@ -90,7 +90,10 @@ fn parse_dtype(input: &mut Parser<'_>) -> Parsed {
     if !input.eat("[") {
         return Ok(dtype.into_value());
     }
-    let shape: Array<PrimExpr> = input.items()?;
+    let shape: Array<PrimExpr> = input.items().map_err(|error| match error.message().starts_with("unknown name") {
+        true => error.with_note("a function lists the variables that its shapes define: `fn f<n: int32>(A: float32[n])`"),
+        false => error,
+    })?;
     let mut storage_scope: Str = GLOBAL.into();
     let (mut strides, mut address): (Option<Array<PrimExpr>>, Option<Array<PrimExpr>>) =
         (None, None);

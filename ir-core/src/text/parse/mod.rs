@@ -213,12 +213,19 @@ impl<'a> Parser<'a> {
         error: Diagnostic,
         words: impl IntoIterator<Item = &'w str>,
     ) -> Diagnostic {
-        let words =
-            words.into_iter().filter(|word| self.kind() == Kind::Name && lex::is_identifier(word));
-        match near_name(self.peek(), words).filter(|near| *near != self.peek()) {
+        match self.near(words) {
             Some(near) => error.with_help(format_args!("did you mean `{near}`?")),
             None => error,
         }
+    }
+
+    fn near<'w>(&self, words: impl IntoIterator<Item = &'w str>) -> Option<&'w str> {
+        let words =
+            words.into_iter().filter(|word| self.kind() == Kind::Name && lex::is_identifier(word));
+        let token: &str = self.peek();
+        // Any short name is near any other.
+        let words = words.filter(|word| token.len() > 2 || word.eq_ignore_ascii_case(token));
+        near_name(token, words).filter(|near| *near != token)
     }
 
     fn kind(&self) -> Kind {

@@ -148,7 +148,18 @@ impl<'a> Parser<'a> {
             variables.chain(keywords.chain(LITERALS).chain(COMMON_DTYPES).map(|word| word as &str));
         let error: Diagnostic =
             Diagnostic::new(message).at(self.source, here, &format!("expected {wanted}"));
-        self.suggest(error, known.chain(words.iter().copied()))
+        let variable: Option<Family> = self.grammar.variable_type.map(family_of);
+        let may_be_variable: bool = variable.is_some()
+            && self.peek_ahead(1) != "("
+            && matches!(sought, [first] if first.is_none() || *first == variable);
+        match self.near(known.chain(words.iter().copied())) {
+            Some(near) => self.suggest(error, [near]),
+            None if may_be_variable => error.with_help(format_args!(
+                "to use it as a free variable, start the file with `var {}: ...`",
+                shortened(token, 40)
+            )),
+            None => error,
+        }
     }
 
     /// The variable that the next token names.
@@ -210,8 +221,9 @@ impl<'a> Parser<'a> {
     /// Runs `work` as if only the token at `mark` had just been read.
     fn at_token<T>(&mut self, mark: Mark, work: impl FnOnce(&mut Self) -> T) -> T {
         let next: usize = std::mem::replace(&mut self.next, mark.0 + 1);
+        let tried: Vec<&'static str> = std::mem::take(&mut self.tried);
         let result: T = work(self);
-        self.next = next;
+        (self.next, self.tried) = (next, tried);
         result
     }
 
