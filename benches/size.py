@@ -3,7 +3,7 @@
 
 Each run must finish within 60 s of CPU time, or refuse at once and name its limit's flag. Each input
 is also run at a tenth of its size, and the ratio of the costs per node is shown. Exits 1 if a run
-fails, or with --strict if a ratio is above 1.5.
+fails, or with --strict if a ratio is above 1.5. SIZE_CPU_SECONDS sets another time limit.
 """
 
 import argparse
@@ -19,7 +19,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 MEMORY_CAP: int = 4 << 30
-CPU_SECONDS: int = 60
+CPU_SECONDS: int = int(os.environ.get("SIZE_CPU_SECONDS", "60"))
 # A refusal is prompt if it takes at most this much longer than `stats` on the same input.
 REFUSAL_SECONDS: float = 5.0
 LARGEST_RATIO: float = 1.5
