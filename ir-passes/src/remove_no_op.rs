@@ -50,8 +50,11 @@ type Cx<'a, 'e> = Mutate<'a, 'e, Remover>;
 #[ir_mutator(extends = StmtExprMutatorWithConstraintContext)]
 impl Remover {
     fn function(&mut self, node: &mut Edit<Function>, cx: &mut Mutate<Self>) -> Result<()> {
-        self.defined.extend(node.params.iter().cloned());
-        cx.descend(self, node)
+        let outer: FxHashSet<Var> =
+            std::mem::replace(&mut self.defined, node.params.iter().cloned().collect());
+        cx.descend(self, node)?;
+        self.defined = outer;
+        Ok(())
     }
 
     fn bind(&mut self, node: &mut Edit<Bind>, cx: &mut Mutate<Self>) -> Result<()> {
@@ -119,7 +122,7 @@ impl Remover {
     fn branch(&mut self, node: &mut Edit<If>, cx: &mut Mutate<Self>) -> Result<Option<Stmt>> {
         let may_go: bool = is_droppable(&node.condition);
         if may_go && let Some(holds) = decide(&node.condition, cx) {
-            return self.chosen_arm(node, holds, cx).map(Some);
+            return self.chosen_arm(node, holds, cx);
         }
         cx.descend(self, node)?;
         Ok(drop_empty_arms(node, may_go))
@@ -128,10 +131,10 @@ impl Remover {
 
 impl Remover {
     #[inline(never)]
-    fn chosen_arm(&mut self, node: &If, holds: bool, cx: &mut Cx<'_, '_>) -> Result<Stmt> {
+    fn chosen_arm(&mut self, node: &If, holds: bool, cx: &mut Cx<'_, '_>) -> Result<Option<Stmt>> {
         let arm: Option<&Ref<SeqStmt>> =
             if holds { Some(&node.then_case) } else { node.else_case.as_ref() };
-        let Some(arm) = arm else { return Ok(nothing()) };
+        let Some(arm) = arm else { return Ok(Some(nothing())) };
         let (repeats, mut statements): (usize, Vec<Stmt>) = (self.repeats, Vec::new());
         cx.constraint_scope(|cx| {
             arm.seq.iter().try_for_each(|old| -> Result<()> {
@@ -140,12 +143,13 @@ impl Remover {
                 Ok(())
             })
         })?;
-        let repeats_in_arm: bool = std::mem::replace(&mut self.repeats, repeats) > repeats;
-        if repeats_in_arm {
-            // Without a scope of its own, the arm's definition would hide the earlier one for good.
-            return Ok(If::new(true.into(), SeqStmt::of(statements), None)?.upcast());
+        if std::mem::replace(&mut self.repeats, repeats) == repeats {
+            return Ok(Some(spliced(statements)));
         }
-        Ok(spliced(statements))
+        // Without a scope of its own, the arm's definition would hide the earlier one for good.
+        let is_same: bool = holds && node.else_case.is_none() && statements.iter().eq(&arm.seq);
+        let scope: Ref<If> = If::new(true.into(), SeqStmt::of(statements), None)?;
+        Ok((!is_same).then(|| scope.upcast()))
     }
 }
 
