@@ -155,6 +155,61 @@ def nested_ifs(graph: Graph, size: int, last: int) -> int:
     return body
 
 
+def nested_unrolled(graph: Graph, size: int, last: int) -> int:
+    """Loops of one turn. The innermost body repeats an expression of each loop's own body."""
+    variables: list[int] = [graph.var("i", graph.int32) for _ in range(size)]
+    stores: list[int] = [graph.store(1, graph.binary("Mul", var, graph.x)) for var in variables]
+    inner: list[int] = [*stores, graph.store(0, graph.number(last))]
+    for var, store in zip(variables, stores, strict=True):
+        loop: int = graph.node(
+            "ir.For",
+            var=var,
+            begin=graph.number(0),
+            end=graph.number(1),
+            step=graph.number(1),
+            kind=3,
+            body=graph.sequence([*inner, store]),
+            annotations=graph.no_entries,
+        )
+        inner = [loop]
+    return graph.sequence(inner)
+
+
+def nested_blocks(graph: Graph, size: int, last: int) -> int:
+    """Blocks that each match the whole of the tensor that the one around them has matched."""
+    nothing: int = graph.array([])
+    whole: int = graph.array([graph.node("ir.Range", begin=graph.number(0), extent=graph.number(64))])
+    region_type: int = graph.node("ir.TensorRegionType")
+    true: int = graph.node("ir.IntImm", ty=graph.boolean, value=graph.raw("int", "1"))
+    first: int = graph.array([graph.number(0)])
+    view: int = graph.var("W", graph.tensor_type)
+    inner: list[int] = []
+    for level in range(size):
+        source: int = graph.tensor if level == size - 1 else graph.var("W", graph.tensor_type)
+        region: int = graph.node("ir.TensorRegion", ty=region_type, source=source, region=whole)
+        match: int = graph.raw("s_tir.MatchBufferRegion", f'{{"buffer":{view},"source":{region}}}')
+        store: int = graph.node("ir.TensorStore", dest=view, indices=first, value=graph.number(last))
+        block: int = graph.node(
+            "s_tir.SBlock",
+            **dict.fromkeys(("iter_vars", "reads", "writes", "alloc_buffers"), nothing),
+            name_hint=graph.raw("ffi.String", '"b"'),
+            match_buffers=graph.array([match]),
+            annotations=graph.no_entries,
+            init=graph.none,
+            body=graph.sequence([store, *inner]),
+        )
+        inner = [graph.node("s_tir.SBlockRealize", iter_values=nothing, predicate=true, block=block)]
+        view = source
+    return graph.sequence(inner)
+
+
+def nested_sequences(graph: Graph, size: int, last: int) -> int:
+    body: int = graph.sequence([graph.store(0, graph.number(last))])
+    for _ in range(size):
+        body = graph.sequence([body, graph.store(1, graph.x)])
+    return body
+
+
 def doubling(graph: Graph, size: int, last: int) -> int:
     value: int = graph.binary("Add", graph.x, graph.number(last))
     for _ in range(size):
@@ -186,6 +241,9 @@ INPUTS: dict[str, tuple[Shape, int]] = {
     "bindings": (in_function(bindings), 1_000_000),
     "nested-loops": (in_function(nested_loops), 100_000),
     "nested-ifs": (in_function(nested_ifs), 100_000),
+    "nested-unrolled": (in_function(nested_unrolled), 100_000),
+    "nested-blocks": (in_function(nested_blocks), 100_000),
+    "nested-sequences": (in_function(nested_sequences), 100_000),
     "doubling": (in_function(doubling), DOUBLINGS),
     "doubling-ifs": (in_function(doubling_ifs), DOUBLINGS),
     "bare-chain": (chain, 1_000_000),

@@ -43,6 +43,21 @@ impl SeqStmt {
             node.set(SeqStmt::SEQ, canonical(node.seq.iter().cloned()));
         }
     }
+
+    /// Call before the descent of a rewrite. Splicing level by level takes quadratic time, so
+    /// sequences that are nested very deeply are spliced in at once, and no hook meets them.
+    #[inline]
+    pub(crate) fn flatten_if_deep(node: &mut Edit<'_, SeqStmt>) {
+        const MOST_LEVELS: u32 = 8;
+        if node.nests_deeper_than(MOST_LEVELS) {
+            SeqStmt::canonicalize(node);
+        }
+    }
+
+    fn nests_deeper_than(&self, levels: u32) -> bool {
+        let mut nested = self.seq.iter().filter_map(Ref::downcast_ref::<SeqStmt>);
+        nested.any(|inner| levels == 0 || inner.nests_deeper_than(levels - 1))
+    }
 }
 
 #[inline]
@@ -74,6 +89,7 @@ fn wrap(value: &Value) -> Option<Ref<SeqStmt>> {
 
 #[inline(always)]
 fn rewrite(node: &mut Edit<'_, SeqStmt>, cx: &mut Rewrite<'_, '_>) -> Result<()> {
+    SeqStmt::flatten_if_deep(node);
     cx.descend(node)?;
     SeqStmt::canonicalize(node);
     Ok(())

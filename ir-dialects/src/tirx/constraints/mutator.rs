@@ -14,10 +14,6 @@ use crate::ir::{
 use crate::prim::Let;
 use crate::sym::{ConstraintContext, NodeFacts, OpFacts};
 
-/// A statement is copied at each level that it is spliced out of, so a deeper nest of sequences is
-/// spliced first, in one go.
-const MOST_SPLICES: usize = 8;
-
 /// The mutator layer that knows which facts hold at each node; see
 /// [`WithConstraints`](super::WithConstraints).
 ///
@@ -34,9 +30,7 @@ pub struct StmtExprMutatorWithConstraintContext;
 impl StmtExprMutatorWithConstraintContext {
     #[ir(passive)]
     fn sequence(node: &mut Edit<SeqStmt>, cx: &mut Rewrite) -> Result<()> {
-        if nests_deeper(node, MOST_SPLICES) {
-            SeqStmt::canonicalize(node);
-        }
+        SeqStmt::flatten_if_deep(node);
         let length: usize = node.seq.len();
         ConstraintContext::scope(cx, |cx| {
             node.part(SeqStmt::SEQ, |statements| {
@@ -132,12 +126,6 @@ impl StmtExprMutatorWithConstraintContext {
         }
         Ok(())
     }
-}
-
-fn nests_deeper(sequence: &SeqStmt, levels: usize) -> bool {
-    let mut nested =
-        sequence.seq.iter().filter_map(|statement| statement.downcast_ref::<SeqStmt>());
-    nested.any(|nested| levels == 0 || nests_deeper(nested, levels - 1))
 }
 
 /// Rewrites one field under the facts that `add` takes from the node as it is now.
