@@ -183,6 +183,17 @@ fn a_foreign_node_that_is_declared_pure_is_one_value() {
 }
 
 #[test]
+fn a_let_does_not_capture_the_variable_of_a_fact() {
+    let [x, y, local] = vars();
+    let mut analyzer = Analyzer::new();
+    analyzer.bind(var(&y), &(&x + 1)).unwrap();
+    let binding =
+        |name: &PrimExpr| PrimExpr::from(Let::new(var(name).clone(), 5.into(), &y - name).unwrap());
+    check(&mut analyzer, &binding(&local), &(&x - 4));
+    assert!(!analyzer.can_prove(&eq(binding(&x), 1)));
+}
+
+#[test]
 fn what_does_not_change_keeps_its_object_and_what_does_its_location() {
     let ([i, j], a) = (vars(), tensor());
     let loc = SourceLoc::new(SourceName::new("f.py".into()), 1, 2, 3, 4);

@@ -7,5 +7,6 @@ mod laws;
 mod pass_manager;
 mod scope_ids;
 mod scopes;
+mod simplify;
 mod tvm27;
 mod text;

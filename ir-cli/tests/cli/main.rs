@@ -5,4 +5,5 @@ mod input;
 mod inspect;
 mod output;
 mod support;
+mod sym;
 mod walk;

@@ -2,18 +2,19 @@
 
 use std::mem;
 
-use ir_core::{Array, Edit, Extends, FieldOf, Mutate, Node, Object, Result, ir_mutator};
-use ir_dialects::ir::{ExprNode, PrimExpr, TensorLoad, TensorStore, TypeNode};
+use ir_core::{Array, Edit, Extends, FieldOf, Mutate, Node, Object, Region, Result, ir_mutator};
+use ir_dialects::ir::{ExprNode, PrimExpr, TensorLoad, TensorStore, TypeNode, VarNode};
 use ir_dialects::s_tir;
 use ir_dialects::sym::Analyzer;
 use ir_dialects::tirx::{Function, WithConstraints};
 
+use super::definitions::Definitions;
 use super::mutate_body;
 
-#[derive(Default)]
 pub(super) struct IndexSimplifier {
     /// Whether the analyzer has simplified the expression at hand, as part of an index.
     is_covered: bool,
+    definitions: Definitions,
 }
 
 #[ir_mutator(extends = s_tir::StmtExprMutatorWithConstraintContext)]
@@ -23,13 +24,16 @@ impl IndexSimplifier {
         if value.is::<TypeNode>() {
             return Ok(());
         }
+        if value.is::<VarNode>() && cx.region() != Region::Use {
+            return self.definitions.add(value);
+        }
         let is_covered: bool =
             self.is_covered && value.downcast_ref::<ExprNode>().is_none_or(Analyzer::looks_into);
         self.covering(is_covered, |this| cx.dispatch(this, value))
     }
 
     fn function(&mut self, node: &mut Edit<Function>, cx: &mut Mutate<Self>) -> Result<()> {
-        mutate_body(self, node, cx)
+        mutate_body(self, |this| &mut this.definitions, node, cx)
     }
 
     fn load(&mut self, node: &mut Edit<TensorLoad>, cx: &mut Mutate<Self>) -> Result<()> {
@@ -45,6 +49,10 @@ impl IndexSimplifier {
 }
 
 impl IndexSimplifier {
+    pub(super) fn new(definitions: Definitions) -> IndexSimplifier {
+        IndexSimplifier { is_covered: false, definitions }
+    }
+
     fn indices<T: Node + Extends<T>>(
         &mut self,
         node: &mut Edit<'_, T>,

@@ -1,5 +1,6 @@
 //! Simplification under the facts that hold at each place.
 
+mod definitions;
 mod indices;
 mod operands;
 mod statements;
@@ -7,6 +8,8 @@ mod statements;
 use ir_core::{Context, Edit, Mutate, Mutator, Pass, PassContext, Result, Value, register};
 use ir_dialects::sym::ConstraintContext;
 use ir_dialects::tirx::Function;
+
+use self::definitions::Definitions;
 
 /// Replaces each outermost primitive expression by what the analyzer makes of it there.
 ///
@@ -21,8 +24,8 @@ impl Pass for Simplify {
         "Simplifies expressions and decides branches under the facts at each place"
     }
 
-    fn run(&self, root: &mut Value, _: &PassContext) -> Result<bool> {
-        statements::Simplifier::default().mutate(root)
+    fn run(&self, root: &mut Value, context: &PassContext) -> Result<bool> {
+        definitions::run(root, context, statements::Simplifier::new)
     }
 
     fn is_per_function(&self) -> bool {
@@ -41,8 +44,8 @@ impl Pass for SimplifyIndices {
         "Undoes splits and fusions of loop variables in the indices of loads and stores"
     }
 
-    fn run(&self, root: &mut Value, _: &PassContext) -> Result<bool> {
-        indices::IndexSimplifier::default().mutate(root)
+    fn run(&self, root: &mut Value, context: &PassContext) -> Result<bool> {
+        definitions::run(root, context, indices::IndexSimplifier::new)
     }
 
     fn is_per_function(&self) -> bool {
@@ -54,10 +57,15 @@ register!(name "simplify-indices" as dyn Pass = &SimplifyIndices);
 /// Rewrites the body of `function`, knowing that the shapes of its parameters are not negative.
 fn mutate_body<M: Mutator>(
     mutator: &mut M,
+    definitions: fn(&mut M) -> &mut Definitions,
     function: &mut Edit<'_, Function>,
     cx: &mut Mutate<'_, '_, M>,
 ) -> Result<()> {
     let is_outermost: bool = ConstraintContext::of(cx).is_empty() && !cx.remaps_any();
+    if is_outermost {
+        definitions(mutator).start_function();
+    }
+    function.params.iter().try_for_each(|param| definitions(mutator).add(param))?;
     ConstraintContext::scope(cx, |cx| {
         ConstraintContext::of(cx).add_param_constraints(function);
         if !is_outermost {

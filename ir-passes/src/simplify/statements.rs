@@ -6,22 +6,24 @@ use ir_core::{
     Edit, Mutate, Object, Ref, Region, Result, Value, ir_mutator, structural_equal, with_stack,
 };
 use ir_dialects::ir::{
-    Bind, Call, Constant, Effect, Effects, Expr, If, PrimExpr, SeqStmt, Stmt, StringImm,
-    TensorLoad, TensorStore, TypeNode, VarNode,
+    Bind, Call, Constant, Effect, Expr, If, PrimExpr, SeqStmt, Stmt, StringImm, TensorLoad,
+    TensorStore, TypeNode, VarNode,
 };
 use ir_dialects::s_tir;
 use ir_dialects::sym::Analyzer;
 use ir_dialects::tirx::{Function, WithConstraints};
 
+use super::definitions::Definitions;
 use super::mutate_body;
 use super::operands::FixedOperands;
+use crate::rewriting::is_droppable;
 
 type Cx<'a, 'e> = Mutate<'a, 'e, Simplifier>;
 
-#[derive(Default)]
 pub(super) struct Simplifier {
     /// Whether the analyzer has simplified the expression at hand, as part of a larger one.
     is_covered: bool,
+    definitions: Definitions,
     /// The addresses of the operands of the enclosing node that must keep their kind.
     fixed: Vec<usize>,
     fixed_operands: FixedOperands,
@@ -33,8 +35,11 @@ impl Simplifier {
     fn any(&mut self, value: &mut Edit<Object>, cx: &mut Mutate<Self>) -> Result<Option<Value>> {
         if let Some(expr) = value.downcast_ref() {
             let expr: &Expr = expr;
-            if expr.is::<Constant>() || expr.is::<VarNode>() && cx.region() != Region::Use {
+            if expr.is::<Constant>() {
                 return Ok(None);
+            }
+            if expr.is::<VarNode>() && cx.region() != Region::Use {
+                return self.definitions.add(expr).map(|()| None);
             }
             if (self.is_covered || !only_operands_change(expr)) && Analyzer::looks_into(expr) {
                 match expr.cast_ref::<PrimExpr>() {
@@ -60,7 +65,7 @@ impl Simplifier {
     }
 
     fn function(&mut self, node: &mut Edit<Function>, cx: &mut Mutate<Self>) -> Result<()> {
-        mutate_body(self, node, cx)
+        mutate_body(self, |this| &mut this.definitions, node, cx)
     }
 
     fn call(&mut self, node: &mut Edit<Call>, cx: &mut Mutate<Self>) -> Result<()> {
@@ -69,6 +74,7 @@ impl Simplifier {
 
     /// The type of a value does not change, so the variable stays what it is.
     fn binding(&mut self, node: &mut Edit<Bind>, cx: &mut Mutate<Self>) -> Result<Option<Stmt>> {
+        self.definitions.add(&node.var)?;
         cx.mutate_field(self, node, Bind::VALUE)?;
         if !node.value.is::<StringImm>() {
             return Ok(None);
@@ -98,6 +104,11 @@ impl Simplifier {
 }
 
 impl Simplifier {
+    pub(super) fn new(definitions: Definitions) -> Simplifier {
+        let fixed_operands: FixedOperands = FixedOperands::default();
+        Simplifier { is_covered: false, definitions, fixed: Vec::new(), fixed_operands }
+    }
+
     fn is_fixed(&self, expr: &PrimExpr) -> bool {
         self.fixed.binary_search(&expr.address()).is_ok()
     }
@@ -168,6 +179,6 @@ fn stores_own_value(store: &TensorStore) -> bool {
     store.value.downcast_ref::<TensorLoad>().is_some_and(|load| {
         load.source.same_as(&store.dest)
             && structural_equal(&load.indices, &store.indices)
-            && store.value.strongest_effect() <= Effect::ReadState
+            && is_droppable(&store.value)
     })
 }

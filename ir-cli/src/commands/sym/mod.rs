@@ -1,31 +1,53 @@
 //! `sym`: questions to the analyzer.
 
 mod batch;
+mod question;
 mod read;
 mod write;
 
 use std::path::{Path, PathBuf};
 
-use clap::Args;
+use clap::{Args, Subcommand};
 
+use self::question::Question;
 use crate::console::Console;
 use crate::failure::{Failure, Outcome, Verdict};
 
 /// Simplify expressions and prove conditions
 #[derive(Args)]
-#[command(after_help = "Example:\n  irkit sym --batch cases.jsonl")]
+#[command(args_conflicts_with_subcommands = true, subcommand_negates_reqs = true)]
+#[command(after_help = "Examples:
+  irkit sym simplify '(i * 8 + j) // 8' --range j=0..8
+  irkit sym prove 'i * 4 + 3 < n' --assume 'i < n // 4'
+  irkit sym --batch cases.jsonl")]
 pub(crate) struct Sym {
     /// Answer the queries in these files, which hold one JSON object a line
     #[arg(long, value_name = "CASES", num_args = 1.., required = true)]
     batch: Vec<PathBuf>,
+    #[command(subcommand)]
+    query: Option<Query>,
+}
+
+#[derive(Subcommand)]
+enum Query {
+    /// Print a simpler expression with the same value
+    #[command(after_help = "Example:\n  irkit sym simplify '(i * 8 + j) // 8' --range j=0..8")]
+    Simplify(Question),
+    /// Prove a condition, or exit with 1 and, if one is found, a counterexample
+    #[command(after_help = "Example:\n  irkit sym prove 'i * 4 + 3 < n' --assume 'i < n // 4'")]
+    Prove(Question),
 }
 
 impl Sym {
     pub(crate) fn run(self, console: &mut Console<'_>) -> Outcome {
-        for file in &self.batch {
-            answer_file(file, console)?;
+        match self.query {
+            Some(Query::Simplify(question)) => question.simplify(console),
+            Some(Query::Prove(question)) => question.prove(console),
+            None => {
+                self.batch.iter().try_for_each(|file| answer_file(file, console))?;
+                Ok(Verdict::Yes)
+            }
         }
-        Ok(Verdict::Yes)
     }
 }
 

@@ -187,6 +187,9 @@ impl<'a> Lowering<'_, 'a> {
         let dtype: Dtype = self.translator.engine_dtype(expr.dtype());
         let mut args: Operands = Operands::new();
         match shape {
+            Shape::Operator(Op::Let, [Some(var), ..]) if !self.translator.make_local(var) => {
+                self.hidden(expr, dtype)
+            }
             Shape::Operator(op, operands) => {
                 for operand in operands.into_iter().flatten() {
                     args.push(self.term(operand, Place::default()));

@@ -11,7 +11,7 @@ use std::hash::{Hash, Hasher};
 
 use ir_arith::{Dtype, Kind, Op, Term, Terms};
 use ir_core::{DType, DTypeKind, NodeType, structural_equal, structural_hash};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 pub(super) use self::lower::is_transparent;
@@ -104,6 +104,8 @@ pub(super) struct Originals<'a> {
 pub(super) struct Translator {
     /// By address; `exprs` keeps each variable alive.
     variables: FxHashMap<usize, Term>,
+    /// The variables that were first met where a `Let` defines them.
+    locals: FxHashSet<usize>,
     heads: Vec<Head>,
     head_numbers: FxHashMap<Head, u64>,
     /// A short cut for the commonest heads.
@@ -175,6 +177,14 @@ impl Translator {
             self.exprs.resize(term.index() + 64, None);
         }
         self.exprs[term.index()] = Some(expr);
+    }
+
+    /// Notes that a `Let` defines `var`, unless it has a meaning outside: a fact that mentions it
+    /// would be captured.
+    fn make_local(&mut self, var: &Expr) -> bool {
+        let address: usize = var.address();
+        self.locals.contains(&address)
+            || !self.variables.contains_key(&address) && self.locals.insert(address)
     }
 
     /// The term of the variable `var`.
