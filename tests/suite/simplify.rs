@@ -133,7 +133,8 @@ fn unknown_nodes_and_ops_stay_and_are_rewritten_inside() {
 #[test]
 fn a_second_definition_gets_no_fact_of_the_first() {
     // Text gives each definition a variable of its own, so the inner one is replaced afterwards.
-    let before = "let y = 1; for i in 0..4 step x { A[i] = 0 }; if n >= 0 { let j = 2 }; A[y] = 1";
+    let before =
+        "let y = 1; for i in 0..4 step x { A[i] = 0 }; if n >= 0 { let j = 2 }; A[y + 0] = 1";
     for pass in [&Simplify as &dyn Pass, &SimplifyIndices] {
         let (mut shadowed, mut expected) = (function(before), function(before));
         let mut outer: Option<Var> = None;

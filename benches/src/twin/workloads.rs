@@ -1,13 +1,14 @@
 //! Each workload, through the public API alone.
 
 use ir_core::{
-    BigInt, Context, DType, Edit, Error, Mutate, Mutator, Order, Ref, Result, UnchangedOr, Value,
-    Visit, VisitResult, Visitor, Walk, ir_mutator, ir_visitor, json, map, structural_equal,
-    structural_hash, walk,
+    BigInt, Context, DType, Edit, Error, Mutate, Mutator, Order, Pass, PassContext, Ref, Result,
+    UnchangedOr, Value, Visit, VisitResult, Visitor, Walk, ir_mutator, ir_visitor, json, map,
+    structural_equal, structural_hash, walk,
 };
 use ir_dialects::ir::{Expr, IntImm, PrimType, SeqStmt, TensorStore, Var, VarNode};
 use ir_dialects::sym::ConstraintContext;
 use ir_dialects::tirx;
+use ir_passes::Simplify;
 use rustc_hash::FxHashMap;
 
 use super::Workload;
@@ -28,6 +29,7 @@ pub(super) const WORKLOADS: &[Workload] = &[
     ("equal", equal),
     ("hash", hash),
     ("facts", facts),
+    ("simplify", simplify),
     ("heap", heap),
 ];
 
@@ -235,6 +237,15 @@ fn resident_bytes() -> Result<i64> {
     pages
         .map(|pages| pages * rustix::param::page_size() as i64)
         .ok_or_else(|| Error::new("statm is not as expected"))
+}
+
+fn simplify(text: &str) -> Result<Measured> {
+    let root: Value = json::from_str(text)?;
+    let simplified = |(): &mut ()| {
+        let mut copy: Value = root.clone();
+        Simplify.run(&mut copy, &PassContext::new()).map(|_| copy)
+    };
+    measure(|| Ok(()), simplified, count_exprs)
 }
 
 /// The growth of resident memory for each further copy, which counts any allocator's padding.

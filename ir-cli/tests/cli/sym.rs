@@ -20,7 +20,7 @@ fn each_query_gets_its_answer() {
     for (op, query, answer) in [
         ("simplify", format!(r#""expr":["floormod",{fused},8]"#), r#""j""#),
         ("simplify", r#""expr":["let","i",["add","i",1],["sub","i",1]]"#.into(), r#""i""#),
-        ("simplify", format!(r#""expr":["max","u",{greatest}]"#), greatest),
+        ("simplify", format!(r#""expr":["max",["int","uint64",1],{greatest}]"#), greatest),
         ("simplify", format!(r#""expr":{vector}"#), vector),
         ("simplify", r#""expr":["sub","f","f"]"#.into(), r#"["sub","f","f"]"#),
         ("simplify", r#""expr":["float","float16",-1e9]"#.into(), r#"["float","float16","-inf"]"#),
