@@ -71,6 +71,8 @@ impl RandomValues {
             let depth: u32 = root.height + maker.random.below(5) as u32;
             (maker.tries_left, maker.nodes_left) = (2000, 60);
             maker.scope.clear();
+            // The favourite type may be one that the dialect's checks refuse.
+            maker.favourites.clear();
             let role: Role = if root.plan.is_variable { Role::Simple } else { Role::Use };
             if let Some(value) = maker.build(root, role, depth) {
                 return Ok(value);
