@@ -1,9 +1,9 @@
 //! The two ways through a block.
 
 use ir_core::{
-    Array, Context, DType, Edit, Field, Map, Mutate, Mutator, MutatorLayer, NodeType,
-    ObjectMutator, ObjectVisitor, Order, Ref, Region, Result, Stop, Value, Visit, VisitResult,
-    Visitor, VisitorLayer, ir_mutator, ir_node, ir_visitor, structural_equal,
+    Array, Context, DType, Edit, Map, Mutate, Mutator, MutatorLayer, ObjectMutator, ObjectVisitor,
+    Order, Ref, Region, Result, Stop, Value, Visit, VisitResult, Visitor, VisitorLayer, ir_mutator,
+    ir_node, ir_visitor, structural_equal,
 };
 use ir_dialects::ir::{
     Evaluate, For, ForKind, PrimExpr, PrimType, Range, SeqStmt, Stmt, TensorRegion, TensorStore,
@@ -38,8 +38,7 @@ fn sample() -> Ref<SBlockRealize> {
     let (allocated, matched) = (tensor("allocated"), tensor("matched"));
     let domain = Range::new(int("begin"), int("extent"));
     let iterator = IterVar::new(Some(domain), var(&int("iterator")), IterType::Reduction);
-    let parts = [("buffer", matched.to_value()), ("source", whole(&tensor("source")).to_value())];
-    let view = NodeType::of::<MatchBufferRegion>().construct(parts).unwrap().cast().unwrap();
+    let view = MatchBufferRegion::new(matched.clone(), whole(&tensor("source"))).unwrap();
     let addresses: Array<PrimExpr> = [int("address")].into();
     let pair: Array<Value> = [allocated.clone().into_value(), addresses.into()].into();
     let annotations = Map::new()

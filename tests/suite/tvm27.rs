@@ -2,7 +2,8 @@
 //! their export.
 
 use ir_core::{
-    Array, DType, Field, Handle, Map, Order, Ref, Value, ir_node, json, structural_equal, walk,
+    Array, DType, Field, Handle, Map, Order, Ref, Value, ir_node, json, structural_equal, text,
+    walk,
 };
 use ir_dialects::ir::{
     Bind, Call, CallSiteLoc, DataTypeImm, DictAttrs, Evaluate, Expr, For, ForKind, IRModule, If,
@@ -41,12 +42,14 @@ fn annotation_keys(node: &For) -> Vec<&str> {
 }
 
 #[test]
-fn every_fixture_comes_back_equal_through_either_schema() {
-    for text in ALL {
-        let loaded = tvm27::read(text.as_bytes()).unwrap();
+fn every_fixture_comes_back_equal_through_each_format() {
+    for file in ALL {
+        let loaded = tvm27::read(file.as_bytes()).unwrap();
         assert_eq!(loaded.warnings, [""; 0]);
         let later = json::from_str(&json::to_string(&loaded.root).unwrap()).unwrap();
         assert!(structural_equal(&there_and_back(&later), &loaded.root));
+        let parsed = text::parse(&text::print(&loaded.root)).unwrap();
+        assert!(structural_equal(&there_and_back(&parsed), &loaded.root));
     }
 }
 

@@ -8,7 +8,8 @@ use rustc_hash::FxHashSet;
 use super::form::{Parsed, done, optional, require};
 use super::statements::{parse_attrs, parse_body, write_attrs};
 use crate::ir::{
-    BaseFunc, DictAttrs, FuncType, GlobalVar, IRModule, MissingType, SeqStmt, TupleType, Type, Var,
+    BaseFunc, DictAttrs, FuncType, GlobalVar, IRModule, MissingType, PrimType, SeqStmt, TupleType,
+    Type, Var,
 };
 use crate::tirx::Function;
 
@@ -45,7 +46,8 @@ fn unit() -> Type {
 }
 
 syntax!(Function, [Starts("function")], |function, out| {
-    require(out.can_unpack(&function.params))?;
+    // The type is left out, but a primitive one is what lets a node be an operand.
+    require(!function.ty.is::<PrimType>() && out.can_unpack(&function.params))?;
     done(write_function(out.write("function"), function))
 }, parse: |input| input.word().and_then(|_| parse_function(input)));
 
