@@ -1,5 +1,7 @@
 //! Tests that need nothing outside the repository.
 
+mod access_regions;
+mod bounds;
 mod analyzer;
 mod blocks;
 mod constraints;

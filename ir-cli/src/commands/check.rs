@@ -48,7 +48,7 @@ impl Check {
         let (proved, all): (usize, usize) = (report.proved(), report.accesses());
         let rest: String = match report.unproved().len() - shown {
             0 => String::new(),
-            hidden => format!("; {hidden} more lines not shown, see --max-findings"),
+            hidden => format!("; {hidden} not shown, see --max-findings"),
         };
         console.note(format_args!("{proved} of {all} accesses are proved in range{rest}"));
         Ok(Verdict::from(report.unproved().is_empty()))

@@ -1,5 +1,6 @@
 //! Tests of the `irkit` binary, as a user runs it.
 
+mod facts;
 mod file_tests;
 mod input;
 mod inspect;
