@@ -2,6 +2,7 @@
 
 use ir_core::testing::Random;
 use ir_core::{PassContext, Value, text};
+use ir_passes::generate::Generator;
 use ir_passes::interpret::{Limits, Program};
 use ir_passes::{BoundsReport, check_bounds, check_well_formed};
 use ir_tests::breaking::{broken, goes_out_of_range};
@@ -212,4 +213,19 @@ fn loads_that_nest_deeply_take_linear_time() {
     let report = report(&text::parse(&source).unwrap());
     assert_eq!((report.accesses(), report.proved()), (depth + 1, 2));
     assert!(report.unproved().iter().all(|unproved| unproved.to_string().len() < 300));
+}
+
+/// `IRKIT_MUTANTS` says how many programs are generated.
+#[test]
+fn generated_programs_that_are_broken_are_judged_soundly() {
+    let count = std::env::var("IRKIT_MUTANTS").map_or(150, |count| count.parse().unwrap());
+    let (generator, mut random, mut caught) = (Generator::new(), Random::new(3), 0);
+    for seed in 0..count {
+        let root = ir_core::Field::to_value(&generator.program(seed).unwrap());
+        for mutant in (0..4).filter_map(|_| broken(&root, &mut random)) {
+            caught += failed_runs(&mutant, 1);
+        }
+    }
+    println!("{caught} runs went out of range");
+    assert!(caught > 0);
 }
