@@ -117,7 +117,7 @@ def report(subjects: list[Subject], workloads: list[str], files: list[Path]) -> 
     for workload in workloads:
         if workload in closed.workloads:
             usual, every = (ratio(one, closed, workload, files) for one in (ours, unskipped))
-            print(f"{workload}: {usual:.2f} of the closed enum's time, {every:.2f} with no skipping")
+            print(f"{workload}: {usual:.2f} of the closed enum's time, {every:.2f} without skips")
 
 
 def main() -> None:
@@ -135,7 +135,9 @@ def main() -> None:
         parser.error("--rounds must be at least 1")
 
     binaries: list[str] = ["--bin", "ir-bench", "--bin", "ir-bench-system"]
-    subprocess.run(["cargo", "build", "--release", "-p", "ir-bench", *binaries], cwd=ROOT, check=True)
+    subprocess.run(
+        ["cargo", "build", "--release", "-p", "ir-bench", *binaries], cwd=ROOT, check=True
+    )
     bench: Path = TARGET / "release" / "ir-bench"
     subjects: list[Subject] = [
         Subject("peer", [PEER], WORKLOADS),

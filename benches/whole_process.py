@@ -57,12 +57,13 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         out: Path = Path(folder) / "out.json"
         simplify: Command = [TARGET / "release" / "irkit", "opt", "-p", "simplify", "-o", out]
-        ours, theirs = best_seconds([[*simplify, kernel], [python, "-c", WITH_TVM, kernel, out]], 10)
-        print(f"kernel.json: {ours * 1000:.1f} ms, TVM {theirs * 1000:.0f} ms: {theirs / ours:.0f}x")
+        script: Command = [python, "-c", WITH_TVM, kernel, out]
+        ours, theirs = best_seconds([[*simplify, kernel], script], 10)
+        print(f"kernel.json: {ours:.4f} s, with TVM {theirs:.3f} s: {theirs / ours:.0f}x")
         threaded: list[Command] = [[*simplify, module, "-j", count] for count in ("1", "2")]
         passes: list[float] = [best_pass_seconds([*one, "--time-passes"], 5) for one in threaded]
         for what, (one, two) in [("pass", passes), ("process", best_seconds(threaded, 5))]:
-            print(f"module.json, the {what}: {one:.3f} s, on two threads {two:.3f} s: {one / two:.2f}x")
+            print(f"module.json, the {what}: {one:.3f} s, with -j 2 {two:.3f} s: {one / two:.2f}x")
 
 
 if __name__ == "__main__":

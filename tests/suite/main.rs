@@ -6,6 +6,7 @@ mod analyzer;
 mod blocks;
 mod constraints;
 mod laws;
+mod nodes;
 mod pass_manager;
 mod scope_ids;
 mod scopes;

@@ -7,7 +7,8 @@ use super::{Evaluate, IntImm, Stmt, StmtNode};
 /// Statements in order.
 ///
 /// A sequence is *canonical* if it holds neither a sequence nor a no-op, which is the evaluation of
-/// the constant 0. Constructors and rewrites make it so; readers keep what a file has.
+/// the constant 0. Constructors and rewrites make it so; readers keep what a file has. Where
+/// sequences lie more than eight deep directly in each other, a rewrite's hooks do not see them.
 #[ir_node(
     key = "ir.SeqStmt", parent = Stmt, own_bit, coerce = wrap, rewrite_with = rewrite,
     needs_rewrite = |node| !node.is_canonical(),
@@ -89,8 +90,13 @@ fn wrap(value: &Value) -> Option<Ref<SeqStmt>> {
 
 #[inline(always)]
 fn rewrite(node: &mut Edit<'_, SeqStmt>, cx: &mut Rewrite<'_, '_>) -> Result<()> {
-    SeqStmt::flatten_if_deep(node);
+    let was_canonical: bool = node.is_canonical();
+    if !was_canonical {
+        SeqStmt::flatten_if_deep(node);
+    }
     cx.descend(node)?;
-    SeqStmt::canonicalize(node);
+    if !was_canonical || node.is_changed() {
+        SeqStmt::canonicalize(node);
+    }
     Ok(())
 }
