@@ -55,12 +55,10 @@ pub(crate) fn position_dtype(shape: &[PrimExpr], operands: &[PrimExpr]) -> DType
 pub(crate) fn shifted(base: &PrimExpr, index: &PrimExpr, dtype: DType) -> Result<PrimExpr> {
     let base: PrimExpr = cast(dtype, base)?;
     // An unsigned ramp may wrap, which it would not do in another type.
-    if let Some(ramp) = index.downcast_ref::<Ramp>().filter(|ramp| ramp.base.dtype().is_int()) {
-        let (first, stride): (PrimExpr, PrimExpr) =
-            (cast(dtype, &ramp.base)?, cast(dtype, &ramp.stride)?);
-        if let Ok(ramp) = Ramp::new(&base + first, stride, ramp.lanes.clone()) {
-            return Ok(ramp.into());
-        }
+    let is_regular = |ramp: &&Ref<Ramp>| ramp.dtype().is_int() && ramp.check_node().is_ok();
+    if let Some(ramp) = index.downcast_ref().filter(is_regular) {
+        let first: PrimExpr = base + cast(dtype, &ramp.base)?;
+        return Ok(Ramp::new(first, cast(dtype, &ramp.stride)?, ramp.lanes.clone())?.into());
     }
     Ok(base + cast(dtype.with_lanes_of(index.dtype()), index)?)
 }

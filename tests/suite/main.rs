@@ -13,3 +13,4 @@ mod scopes;
 mod simplify;
 mod tvm27;
 mod text;
+mod passes;
