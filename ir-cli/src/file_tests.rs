@@ -29,6 +29,7 @@ const EXIT: &str = "#?";
 ///
 /// #$ opt - -p simplify
 /// #> var x: int32;
+/// #>
 /// #> x
 /// ```
 ///

@@ -54,3 +54,13 @@ fn a_test_that_checks_nothing_fails_even_when_rewriting() {
     std::fs::remove_file(folder.path("tests/deeper/a.ir")).unwrap();
     assert!(run(&folder, true).unwrap_err().ends_with("there is no `.ir` file"));
 }
+
+#[test]
+fn the_files_print_what_they_expect() {
+    FileTests::in_folder(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/files")).run().unwrap();
+}
+
+#[test]
+fn the_test_in_the_manual_passes() {
+    assert_eq!(run(&folder_with(&Folder::new().read("test.ir")), false), Ok(1));
+}

@@ -81,6 +81,14 @@ fn a_bom_line_ends_indentation_and_key_order_change_nothing() {
 }
 
 #[test]
+fn json_in_utf16_is_read() {
+    let units: Vec<u16> = format!("\u{feff}{SUM}").encode_utf16().collect();
+    for order in [u16::to_le_bytes, u16::to_be_bytes] {
+        assert_eq!(saved(units.iter().copied().flat_map(order).collect::<Vec<u8>>()), saved(SUM));
+    }
+}
+
+#[test]
 fn a_file_that_cannot_be_read_is_named() {
     for file in ["missing.ir", "."] {
         let ran = irkit(&["print", file]);

@@ -4,6 +4,8 @@ mod facts;
 mod file_tests;
 mod input;
 mod inspect;
+mod manual;
+mod opt;
 mod output;
 mod support;
 mod sym;
