@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::lex::{self, Kind};
 use super::{Syntax, Trigger};
-use crate::{Behaviors, DType, EqualityKind, FieldType, NodeType};
+use crate::{Behaviors, DType, EqualityKind, FieldType, NodeType, Result};
 
 /// The words that are plain values.
 pub(super) const LITERALS: [&str; 5] = ["none", "true", "false", "inf", "nan"];
@@ -80,12 +80,13 @@ impl Grammar {
         let syntaxes: &Behaviors<dyn Syntax> = Behaviors::get();
         let mut this: Grammar = Grammar::default();
         this.keywords.extend(LITERALS.into_iter().chain(CORE_KEYWORDS));
-        let checked = NodeType::check_all().and_then(|()| syntaxes.check());
+        let checked: Result<()> = NodeType::check_all().and_then(|()| syntaxes.check());
         this.conflict = checked.err().map(|error| error.to_string());
         let mut variables: Vec<&'static NodeType> = NodeType::all();
         for node_type in &variables {
             let Some(syntax) = syntaxes.of_type(node_type) else { continue };
-            let inherited = node_type.parent().and_then(|parent| syntaxes.of_type(parent));
+            let inherited: Option<&dyn Syntax> =
+                node_type.parent().and_then(|parent| syntaxes.of_type(parent));
             if !inherited.is_some_and(|inherited| std::ptr::eq(inherited, syntax)) {
                 this.add(node_type.key(), node_type, syntax);
             }

@@ -127,7 +127,7 @@ pub(super) fn first_token(text: &str) -> Option<(Kind, &str)> {
         _ if starts_name(first) => (Kind::Name, with_suffix(identifier_length(text))),
         '(' | ')' | '[' | ']' | '{' | '}' | ',' => (Kind::Punctuation, 1),
         _ if first.is_ascii_punctuation() && !matches!(first, '\'' | '#') => {
-            let long = LONG_PUNCTUATION.iter().find(|long| text.starts_with(**long));
+            let long: Option<&&str> = LONG_PUNCTUATION.iter().find(|long| text.starts_with(**long));
             (Kind::Punctuation, long.map_or(1, |long| long.len()))
         }
         _ => return None,

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::LazyLock;
 
 use super::grammar::unwrapped;
-use crate::{Behaviors, Field, FieldInfo, FieldType, NodeType, Str, Value};
+use crate::{Behaviors, Field, FieldInfo, FieldType, NodeType, Str, Value, ValueRef};
 
 /// A stretch of a file. Lines and columns count from 1, and columns count characters.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -59,7 +59,8 @@ pub(super) fn location_for(field: &FieldInfo, span: &Span) -> Option<Value> {
 
 /// The location of a node, unless it is the field's default.
 pub(super) fn location_of(node: &Value) -> Option<Value> {
-    let (field, location) = node.fields().find(|(field, _)| field.is_location())?;
+    let (field, location): (&FieldInfo, ValueRef<'_>) =
+        node.fields().find(|(field, _)| field.is_location())?;
     let is_unknown = |unknown: Value| {
         unknown.view().same_as(location) || crate::structural_equal(&unknown, &location.to_value())
     };

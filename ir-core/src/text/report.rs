@@ -36,7 +36,8 @@ impl Diagnostic {
             && let Some(bytes) = bytes_of(source, span)
         {
             let name: Option<&str> = variable.as_ref().and_then(Value::name);
-            let narrowed = name.and_then(|name| find_name(source, bytes.clone(), name));
+            let narrowed: Option<Range<usize>> =
+                name.and_then(|name| find_name(source, bytes.clone(), name));
             return diagnostic.at(source, narrowed.unwrap_or(bytes), "");
         }
         let listing: Vec<String> =

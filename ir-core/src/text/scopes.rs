@@ -1,6 +1,7 @@
 //! Which variables a name can stand for. The printer and the parser keep the same record, which is
 //! why whatever one writes, the other resolves alike.
 
+use std::ops::Range;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
@@ -89,7 +90,7 @@ impl FieldScopes {
         self.passes_up |= passes_up;
         // What merely passes through stays visible, or nested sequences would take quadratic time.
         if !passes_up || field.region() != Region::Use {
-            let added = self.field_start..scopes.entries.len();
+            let added: Range<usize> = self.field_start..scopes.entries.len();
             let positions: Vec<usize> = added.filter(|at| scopes.entries[*at].is_visible).collect();
             scopes.show(&positions, false);
             self.held.push((scope, positions));
@@ -125,12 +126,13 @@ pub(super) fn declares(field: &FieldInfo) -> bool {
     field.region() != Region::Use && variable_type(&field.field_type()).is_some()
 }
 
-/// The field of a variable that its spelling gives.
+/// The field of a variable that its spelling gives: `name`, `name_hint`, or else an ignored string.
 pub(super) fn name_field(node_type: &NodeType) -> Option<&'static FieldInfo> {
-    let is_name = |field: &&FieldInfo| {
-        matches!(field.name(), "name" | "name_hint") && field.field_type() == FieldType::Str
-    };
-    node_type.fields().iter().copied().find(is_name)
+    let mut strings =
+        node_type.fields().iter().copied().filter(|field| field.field_type() == FieldType::Str);
+    let named: Option<&FieldInfo> =
+        strings.clone().find(|field| matches!(field.name(), "name" | "name_hint"));
+    named.or_else(|| strings.find(|field| field.is_ignored()))
 }
 
 /// The fields of a variable other than its name and location. If there is one, `x: T` gives it.

@@ -108,7 +108,8 @@ impl Source {
     /// The byte at a line and column, or the line's end.
     pub(super) fn offset(&self, line: u32, column: u32) -> Option<usize> {
         let line: Range<usize> = self.line(line as usize)?;
-        let found = self.text[line.clone()].char_indices().nth(column.saturating_sub(1) as usize);
+        let found: Option<(usize, char)> =
+            self.text[line.clone()].char_indices().nth(column.saturating_sub(1) as usize);
         Some(found.map_or(line.end, |(at, _)| line.start + at))
     }
 }

@@ -1,10 +1,10 @@
 //! What square brackets take out of a value: elements, regions and members. Also ranges.
 
 use ir_core::text::Trigger::{Infix, Starts};
-use ir_core::text::{Diagnostic, Parser, Printer};
+use ir_core::text::{Diagnostic, Mark, Parser, Printer};
 use ir_core::{Array, DType, Ref, Value, structural_equal};
 
-use super::constants::{read_as, read_pair, written_pair};
+use super::constants::{at_bare_number, read_as, read_pair, write_explicit, written_pair};
 use super::form::{Parsed, applied, done, require};
 use super::operators::POSTFIX;
 use crate::ir::{
@@ -17,6 +17,8 @@ use crate::prim::Add;
 pub(super) struct Bounds {
     begin: PrimExpr,
     rest: Option<(&'static str, PrimExpr)>,
+    /// Whether the two have different dtypes, as they may in TVM's programs.
+    is_mixed: bool,
 }
 
 fn point(index: &PrimExpr) -> Ref<Range> {
@@ -41,7 +43,7 @@ impl Bounds {
             && dtype.is_scalar()
             && out.is_implied(extent, &point(begin).extent)
         {
-            return Some(Bounds { begin: begin.clone(), rest: None });
+            return Some(Bounds { begin: begin.clone(), rest: None, is_mixed: false });
         }
         let sum = |(begin, extent): (i128, i128)| {
             PrimExpr::int(dtype, i64::try_from(begin + extent).ok()?).ok()
@@ -52,22 +54,42 @@ impl Bounds {
                 Some(end) if out.can_unpack(extent) => ("..", end),
                 _ => ("..+", extent.clone()),
             };
-        let (begin, other): (PrimExpr, PrimExpr) = written_pair(out, begin, &other)?;
-        Some(Bounds { begin, rest: Some((token, other)) })
+        let is_mixed: bool = dtype != other.dtype();
+        let (begin, other): (PrimExpr, PrimExpr) =
+            if is_mixed { (begin.clone(), other) } else { written_pair(out, begin, &other)? };
+        Some(Bounds { begin, rest: Some((token, other)), is_mixed })
     }
 
     pub(super) fn write<'p>(&self, out: &'p mut Printer) -> &'p mut Printer {
         match &self.rest {
+            Some((token, other)) if self.is_mixed => {
+                write_explicit(write_explicit(out, &self.begin, 1).write(token), other, 1)
+            }
             Some((token, other)) => out.operand(&self.begin, 1).write(token).operand(other, 1),
             None => out.value(&self.begin),
         }
     }
 }
 
-/// Reads what follows the `..` of a range.
-fn parse_range_from(begin: PrimExpr, input: &mut Parser<'_>) -> Parsed<Ref<Range>> {
+/// Reads an index, and the range that it begins if `..` follows.
+fn parse_index(input: &mut Parser<'_>) -> Parsed<(PrimExpr, Option<Ref<Range>>)> {
+    let is_bare: bool = at_bare_number(input);
+    let index: PrimExpr = input.value()?;
+    let range: Option<Parsed<Ref<Range>>> =
+        input.eat("..").then(|| parse_range_from(index.clone(), is_bare, input));
+    Ok((index, range.transpose()?))
+}
+
+#[inline(never)]
+fn parse_range_from(begin: PrimExpr, is_bare: bool, input: &mut Parser<'_>) -> Parsed<Ref<Range>> {
     let is_extent: bool = input.eat("+");
-    let (begin, other): (PrimExpr, PrimExpr) = read_pair(begin, input.value()?);
+    let (begin, other): (PrimExpr, PrimExpr) =
+        match (is_bare, at_bare_number(input), input.value::<PrimExpr>()?) {
+            (true, true, other) => read_pair(begin, other),
+            (true, false, other) => (read_as(begin, other.dtype()), other),
+            (false, true, other) => (begin.clone(), read_as(other, begin.dtype())),
+            (false, false, other) => (begin, other),
+        };
     let extent: PrimExpr = match (are_constants(&begin, &other), other.downcast_ref::<Add>()) {
         _ if is_extent || begin.as_int() == Some(0) => other.clone(),
         (Some((first, end)), _) => PrimExpr::int(begin.dtype(), end - first)?,
@@ -78,9 +100,7 @@ fn parse_range_from(begin: PrimExpr, input: &mut Parser<'_>) -> Parsed<Ref<Range
 }
 
 pub(super) fn parse_range(input: &mut Parser<'_>) -> Parsed<Ref<Range>> {
-    let begin: PrimExpr = input.value()?;
-    input.expect("..")?;
-    parse_range_from(begin, input)
+    parse_index(input)?.1.ok_or_else(|| input.expected(""))
 }
 
 syntax!(Range, [Starts("Range")], |range, out| {
@@ -137,7 +157,7 @@ pub(super) fn write_region<'p>(
 
 /// Reads a region, which may look like a load.
 pub(super) fn parse_region(input: &mut Parser<'_>) -> Parsed<Ref<TensorRegion>> {
-    let start = input.mark();
+    let start: Mark = input.mark();
     let expr: Expr = input.value()?;
     let region: Value = match expr.downcast_ref::<TensorLoad>() {
         Some(load) => {
@@ -159,11 +179,7 @@ fn parse_access(left: Value, input: &mut Parser<'_>) -> Parsed {
         input.expect("]")?;
         return Ok(TensorLoad::new(left.cast()?, indices)?.into_value());
     }
-    let items: Vec<(PrimExpr, Option<Ref<Range>>)> = input.list("]", |input| {
-        let index: PrimExpr = input.value()?;
-        let range = input.eat("..").then(|| parse_range_from(index.clone(), input)).transpose()?;
-        Ok((index, range))
-    })?;
+    let items: Vec<(PrimExpr, Option<Ref<Range>>)> = input.list("]", parse_index)?;
     access(left.cast()?, items)
 }
 

@@ -6,9 +6,9 @@ use ir_core::{Array, Field, Map, Ref, Str, Value};
 
 use super::access::{Bounds, parse_range, parse_region, write_region};
 use super::constants::{read_as, written_for};
-use super::form::{Parsed, after, done, optional, require};
+use super::form::{Parsed, after, done, optional, require, separated};
 use super::functions::{parse_implicit, write_implicit};
-use super::statements::{end_line, parse_body, parse_statements, separated, write_statements};
+use super::statements::{end_line, parse_body, parse_statements, write_statements};
 use crate::ir::{PrimExpr, Range, SeqStmt, TensorRegion, Var};
 use crate::s_tir::{IterType, IterVar, MatchBufferRegion, SBlock, SBlockRealize};
 
@@ -214,11 +214,14 @@ impl Header {
 
     #[inline(never)]
     fn around(self, name_hint: Str, body: Ref<SeqStmt>, is_realized: bool) -> Parsed {
-        let (iter_vars, iter_values) = (Array::from(self.iter_vars), Array::from(self.iter_values));
-        let (alloc_buffers, match_buffers) =
+        let (iter_vars, iter_values): (Array<_>, Array<_>) =
+            (Array::from(self.iter_vars), Array::from(self.iter_values));
+        let (alloc_buffers, match_buffers): (Array<_>, Array<_>) =
             (Array::from(self.alloc_buffers), Array::from(self.match_buffers));
-        let (reads, writes) = (Array::from(self.reads), Array::from(self.writes));
-        let (annotations, init) = (self.annotations.unwrap_or_default(), self.init);
+        let (reads, writes): (Array<_>, Array<_>) =
+            (Array::from(self.reads), Array::from(self.writes));
+        let (annotations, init): (Map<Str, Value>, Option<Ref<SeqStmt>>) =
+            (self.annotations.unwrap_or_default(), self.init);
         let block: Value = node!(SBlock {
             iter_vars,
             reads,

@@ -4,14 +4,14 @@ use std::sync::LazyLock;
 
 use ir_core::text::Trigger::{self, Infix, Starts};
 use ir_core::text::{Parser, Printer, Syntax};
-use ir_core::{Array, Behaviors, DType, Field, Ref, Str, Value};
+use ir_core::{Array, Behaviors, DType, Field, Map, Ref, Str, Value};
 
 use super::constants::{read_pair, written_pair};
 use super::form::{Options, Parsed, after, applied, done, option, optional, require};
 use super::operators::POSTFIX;
 use crate::ir::{
     Attrs, Call, DataTypeImm, DictAttrs, Expr, FuncType, MemoryScope, Op, OpInfo, PrimExpr,
-    PrimType, PtrType, TupleType, Type,
+    PrimType, PtrType, Tensor, TupleType, Type,
 };
 
 static OPS: LazyLock<&Behaviors<OpInfo>> = LazyLock::new(Behaviors::get);
@@ -59,7 +59,7 @@ fn print_call(call: &Ref<Call>, out: &mut Printer) -> Option<()> {
 /// The word by which a call names its Op, if there is one that would be read so.
 pub(super) fn op_word<'a>(call: &'a Call, out: &Printer) -> Option<&'a str> {
     let name: &str = &call.op()?.name;
-    let words = [short_name(name), name.contains('.').then_some(name)];
+    let words: [Option<&str>; 2] = [short_name(name), name.contains('.').then_some(name)];
     words.into_iter().flatten().find(|word| out.is_free_word(word))
 }
 
@@ -171,7 +171,8 @@ fn print_alloc(call: &Ref<Call>, out: &mut Printer) -> Option<()> {
 }
 
 fn parse_alloc(input: &mut Parser<'_>) -> Parsed {
-    let (ty, attrs) = applied(input, |input| Ok((input.value()?, optional(input, ",")?)))?;
+    let (ty, attrs): (Type, Option<Map<Str, Value>>) =
+        applied(input, |input| Ok((input.value()?, optional(input, ",")?)))?;
     let attrs: Attrs = DictAttrs::new(attrs.unwrap_or_default()).upcast();
     tensor_call("tirx.alloc_tensor", ty, Array::default(), Some(attrs))
 }
@@ -193,7 +194,7 @@ fn parse_decl(input: &mut Parser<'_>) -> Parsed {
 syntax!(op "tirx.tensor_data_ptr", [Starts("data_ptr")], print_data, parse: parse_data);
 
 fn pointer_into(tensor: &Expr) -> Option<Type> {
-    let tensor = tensor.tensor()?;
+    let tensor: &dyn Tensor = tensor.tensor()?;
     let pointer: Ref<PtrType> = PtrType::new(PrimType::of(tensor.dtype()));
     Some(pointer.with(PtrType::SCOPE, MemoryScope::new(tensor.scope().into())).upcast())
 }

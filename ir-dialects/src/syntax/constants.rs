@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use ir_core::text::Trigger::{self, Starts};
-use ir_core::text::{Mark, Parser, Printer};
+use ir_core::text::{Diagnostic, Mark, Parser, Printer};
 use ir_core::{BigInt, DType, DTypeKind, Field, Ref, Str, Value, ValueRef};
 
 use super::form::{Parsed, done, require};
@@ -104,7 +104,8 @@ fn print_constant(node: &Value, out: &mut Printer, explicit: bool) -> Option<()>
         true => Some(DType::BOOL),
         false => bare(&number_of(expr)?).map(|bare| bare.dtype()),
     };
-    let suffix = SUFFIXES.iter().find(|(_, kind)| *kind == dtype.kind() && !is_word);
+    let suffix: Option<&(&str, DTypeKind)> =
+        SUFFIXES.iter().find(|(_, kind)| *kind == dtype.kind() && !is_word);
     let text: &dyn Display = match suffix {
         _ if bare_dtype == Some(dtype) && !explicit && !out.is_untyped() => &text,
         // A leading minus sign would need a label.
@@ -114,6 +115,25 @@ fn print_constant(node: &Value, out: &mut Printer, explicit: bool) -> Option<()>
         _ => &format!("{dtype}({text})"),
     };
     done(out.write(text))
+}
+
+/// Writes an operand, with its dtype if it is a constant.
+pub(super) fn write_explicit<'p>(
+    out: &'p mut Printer,
+    expr: &PrimExpr,
+    least: u8,
+) -> &'p mut Printer {
+    let is_constant: bool = expr.is::<IntImm>() || expr.is::<FloatImm>();
+    let is_written: bool =
+        is_constant && out.can_unpack(expr) && print_constant(expr.as_value(), out, true).is_some();
+    if is_written { out } else { out.operand(expr, least) }
+}
+
+/// Whether a number without a suffix comes next.
+pub(super) fn at_bare_number(input: &Parser<'_>) -> bool {
+    let token: &str = input.peek_ahead(usize::from(input.peek() == "-"));
+    let is_hex: bool = token.starts_with("0x") && !token.contains(['i', 'u']);
+    is_hex || is_number(token) && token.replace('_', "").parse::<f64>().is_ok()
 }
 
 syntax!(
@@ -149,7 +169,8 @@ fn parse_constant(input: &mut Parser<'_>) -> Parsed {
                 DType::new(*kind, suffix.strip_prefix(prefix)?.parse().ok()?)
             };
             let unknown = || {
-                let error = input.error_from(start, format_args!("unknown suffix `{suffix}`"));
+                let error: Diagnostic =
+                    input.error_from(start, format_args!("unknown suffix `{suffix}`"));
                 error.with_help(
                     "a suffix is `i`, `u`, `f` or `bf` and a width, as in `4i64` and `0.5f16`",
                 )
@@ -164,16 +185,8 @@ syntax!(Cast, [Trigger::DType], print_cast, parse: parse_cast);
 
 fn print_cast(cast: &Ref<Cast>, out: &mut Printer) -> Option<()> {
     require(cast.ty.is::<PrimType>())?;
-    out.write(cast.dtype()).write("(");
     // A bare number here would be read as a constant of the new dtype.
-    let is_constant: bool = cast.value.is::<IntImm>() || cast.value.is::<FloatImm>();
-    if !is_constant
-        || !out.can_unpack(&cast.value)
-        || print_constant(cast.value.as_value(), out, true).is_none()
-    {
-        out.value(&cast.value);
-    }
-    done(out.write(")"))
+    done(write_explicit(out.write(cast.dtype()).write("("), &cast.value, 0).write(")"))
 }
 
 /// Reads `int64(x)`, the constant `int64(4)`, or a dtype as a value.
@@ -184,10 +197,8 @@ fn parse_cast(input: &mut Parser<'_>) -> Parsed {
     }
     let sign: usize = usize::from(input.peek() == "-");
     let token: &str = input.peek_ahead(sign);
-    let is_bare: bool = is_number(token)
-        && (token.parse::<f64>().is_ok() || token.starts_with("0x") && !token.contains(['i', 'u']));
     let is_alone: bool = input.peek_ahead(sign + 1) == ")";
-    let node: Value = if is_alone && is_bare {
+    let node: Value = if is_alone && at_bare_number(input) {
         constant(&input.number()?.0, dtype)?.to_value()
     } else if is_alone && dtype.is_bool() && matches!(token, "true" | "false") {
         PrimExpr::int(dtype, i32::from(input.value::<bool>()?))?.to_value()

@@ -30,7 +30,8 @@ fn print_select(node: &Ref<Select>, out: &mut Printer) -> Option<()> {
 fn parse_select(input: &mut Parser<'_>) -> Parsed {
     applied(input, |input| {
         let condition: PrimExpr = input.value()?;
-        let (true_value, false_value) = read_pair(after(input, ",")?, after(input, ",")?);
+        let (true_value, false_value): (PrimExpr, PrimExpr) =
+            read_pair(after(input, ",")?, after(input, ",")?);
         let ty: Type = true_value.ty.clone();
         node!(Select { ty, condition, true_value, false_value })
     })
@@ -45,14 +46,14 @@ fn print_ramp(node: &Ref<Ramp>, out: &mut Printer) -> Option<()> {
 }
 
 fn parse_ramp(input: &mut Parser<'_>) -> Parsed {
-    let ((base, stride), lanes) = applied(input, |input| {
+    let ((base, stride), lanes): ((PrimExpr, PrimExpr), PrimExpr) = applied(input, |input| {
         Ok((read_pair(input.value()?, after(input, ",")?), after(input, ",")?))
     })?;
     Ok(Ramp::new(base, stride, lanes)?.into_value())
 }
 
 syntax!(Broadcast, [Starts("broadcast")], print_broadcast, parse: |input| {
-    let (value, lanes) = applied(input, |input| Ok((input.value()?, after(input, ",")?)))?;
+    let (value, lanes): (PrimExpr, PrimExpr) = applied(input, |input| Ok((input.value()?, after(input, ",")?)))?;
     Ok(Broadcast::new(value, lanes)?.into_value())
 });
 
@@ -62,7 +63,7 @@ fn print_broadcast(node: &Ref<Broadcast>, out: &mut Printer) -> Option<()> {
 }
 
 syntax!(Shuffle, [Starts("shuffle")], print_shuffle, parse: |input| {
-    let (vectors, indices) = applied(input, |input| Ok((input.value()?, after(input, ",")?)))?;
+    let (vectors, indices): (Array<PrimExpr>, Array<PrimExpr>) = applied(input, |input| Ok((input.value()?, after(input, ",")?)))?;
     Ok(Shuffle::new(vectors, indices)?.into_value())
 });
 

@@ -84,6 +84,18 @@ pub(super) fn applied<'a, T>(
     input.expect(")").map(|()| inside)
 }
 
+/// Reads one or more things with commas in between.
+pub(super) fn separated<'a, T>(
+    input: &mut Parser<'a>,
+    mut read: impl FnMut(&mut Parser<'a>) -> Parsed<T>,
+) -> Parsed<Vec<T>> {
+    let mut items: Vec<T> = vec![read(input)?];
+    while input.eat(",") {
+        items.push(read(input)?);
+    }
+    Ok(items)
+}
+
 /// Writes the `label: value` pairs that end a list.
 pub(super) struct Options<'p> {
     pub(super) out: &'p mut Printer,

@@ -2,7 +2,7 @@
 
 use ir_core::text::Trigger::Starts;
 use ir_core::text::{Mark, Parser, Printer};
-use ir_core::{Array, Field, Map, Ref, Value};
+use ir_core::{Array, Field, Map, Ref, Str, Value};
 use rustc_hash::FxHashSet;
 
 use super::form::{Parsed, done, optional, require};
@@ -70,7 +70,7 @@ fn write_function<'p>(out: &'p mut Printer, function: &Function) -> &'p mut Prin
         if !out.is_implied(&function.ret_type, &unit()) {
             out.write(" -> ").value(&function.ret_type);
         }
-        let attrs = &function.attrs.dict;
+        let attrs: &Map<Str, Value> = &function.attrs.dict;
         if !attrs.is_empty() {
             out.indented(|out| out.newline().write("attrs ").value(attrs));
         }
@@ -144,7 +144,8 @@ fn parse_module(input: &mut Parser<'_>) -> Parsed {
     let has_header: bool = input.eat("module");
     let attrs: Ref<DictAttrs> =
         DictAttrs::new(if has_header { parse_attrs(input)? } else { Map::new() });
-    let infos = if has_header { optional(input, "infos")? } else { None };
+    let infos: Option<Map<Str, Array<Ref<GlobalInfo>>>> =
+        if has_header { optional(input, "infos")? } else { None };
     while input.eat("declare") {
         input.define::<Ref<GlobalVar>>()?;
     }

@@ -22,7 +22,7 @@ impl Locations for SourceLocs {
         let place: &Ref<SourceLoc> = location.downcast_ref()?;
         let pair =
             |line: i32, column: i32| u32::try_from(line).ok().zip(u32::try_from(column).ok());
-        let (start, end) =
+        let (start, end): ((u32, u32), (u32, u32)) =
             (pair(place.start_line, place.start_column)?, pair(place.end_line, place.end_column)?);
         Some(Span::new(place.source_name.name.clone(), start, end))
     }

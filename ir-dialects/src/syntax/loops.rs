@@ -5,8 +5,8 @@ use ir_core::text::{Binder, Mark, Parser, Printer};
 use ir_core::{DType, Field, Map, Ref, Str, Value};
 
 use super::constants::{read_as, read_pair, written_for};
-use super::form::{Parsed, after, done, optional};
-use super::statements::{parse_attrs, parse_body, separated, write_attrs};
+use super::form::{Parsed, after, done, optional, separated};
+use super::statements::{parse_attrs, parse_body, write_attrs};
 use crate::ir::{For, ForKind, IntImm, PrimExpr, SeqStmt, Var, VarNode, While};
 
 const KINDS: [(&str, ForKind); 3] = [

@@ -53,6 +53,7 @@ mod functions;
 mod locations;
 mod loops;
 mod operators;
+mod regions;
 mod statements;
 mod types;
 

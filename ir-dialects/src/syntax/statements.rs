@@ -1,20 +1,18 @@
-//! Sequences and the statements that are not loops or blocks.
+//! Sequences and the statements that are not loops, blocks or regions.
 
 use ir_core::text::Trigger::{self, Keyword, Starts};
-use ir_core::text::{Binder, Mark, Parser, Printer};
-use ir_core::{Array, DType, Field, Map, Ref, Str, Value};
+use ir_core::text::{Mark, Parser, Printer};
+use ir_core::{Array, DType, Map, Ref, Str, Value};
 
 use super::calls::{op_word, print_plain_call, syntax_of};
 use super::constants::{read_as, written_for};
 use super::expressions::{parse_binding, print_binding};
-use super::form::{Options, Parsed, YIELDS, after, applied, done, option, optional, require};
+use super::form::{Parsed, YIELDS, after, applied, done, optional, require};
 use crate::ir::{
-    AssertStmt, Bind, Break, Call, Continue, DictAttrs, Evaluate, Expr, GlobalVar, If, Op,
-    PrimExpr, PrimType, RegionStmt, Return, SeqStmt, Stmt, StringImm, TensorLoad, TensorStore, Var,
-    VarNode,
+    AssertStmt, Bind, Break, Call, Continue, Evaluate, Expr, GlobalVar, If, PrimExpr, Return,
+    SeqStmt, Stmt, StringImm, TensorLoad, TensorStore, Var, VarNode,
 };
 use crate::prim::BinaryOp;
-use crate::tirx::{AttrStmt, ScopeBinding, ScopeIdDef, ScopeIdDefStmt};
 
 syntax!(SeqStmt, [Starts("{")], print_sequence, parse: |input| {
     input.expect("{")?;
@@ -90,7 +88,8 @@ fn parse_store_or_call(input: &mut Parser<'_>) -> Parsed {
                 .with_help("to evaluate it for nothing, write `evaluate(...)`"),
         });
     };
-    let updates = [("+=", BinaryOp::Add), ("-=", BinaryOp::Sub), ("*=", BinaryOp::Mul)];
+    let updates: [(&str, BinaryOp); 3] =
+        [("+=", BinaryOp::Add), ("-=", BinaryOp::Sub), ("*=", BinaryOp::Mul)];
     let update: Option<BinaryOp> = match input.eat("=") {
         true => None,
         false => Some(
@@ -173,132 +172,3 @@ syntax!(Break, [Starts("break")], |_, out| done(out.write("break")), parse: |inp
 syntax!(Continue, [Starts("continue")], |_, out| done(out.write("continue")), parse: |input| {
     input.word().map(|_| Continue::new().into_value())
 });
-
-syntax!(RegionStmt, [Starts("with")], print_region, parse: parse_region);
-
-fn print_region(node: &Ref<RegionStmt>, out: &mut Printer) -> Option<()> {
-    if let Some(()) = syntax_of(&node.op).and_then(|syntax| syntax.print(node.as_value(), out)) {
-        return Some(());
-    }
-    require(out.can_unpack(&node.body_params) && out.can_unpack(&node.result_vars))?;
-    out.write("with ");
-    match out.is_free_word(&node.op.name) {
-        true => out.write(&node.op.name),
-        false => out.value(&node.op.name),
-    };
-    write_attrs(out.write("(").items(&node.args).write(")"), &node.attrs.dict).scoped(|out| {
-        if !node.body_params.is_empty() {
-            out.write(" as ").list(&node.body_params, Printer::define);
-        }
-        out.write(" ").value(&node.body)
-    });
-    if !node.result_vars.is_empty() {
-        out.write(" -> (").list(&node.result_vars, Printer::define).write(")");
-    }
-    Some(())
-}
-
-/// Reads one or more things with commas in between.
-pub(super) fn separated<'a, T>(
-    input: &mut Parser<'a>,
-    mut read: impl FnMut(&mut Parser<'a>) -> Parsed<T>,
-) -> Parsed<Vec<T>> {
-    let mut items: Vec<T> = vec![read(input)?];
-    while input.eat(",") {
-        items.push(read(input)?);
-    }
-    Ok(items)
-}
-
-fn parse_region(input: &mut Parser<'_>) -> Parsed {
-    input.expect("with")?;
-    let is_string: bool = input.peek().starts_with(['"', '$']);
-    let op: Ref<Op> =
-        if is_string { Op::named(&input.value::<Str>()?) } else { Op::named(input.word()?) };
-    input.expect("(")?;
-    let args: Array<Expr> = input.items()?;
-    input.expect(")")?;
-    let attrs: Ref<DictAttrs> = DictAttrs::new(parse_attrs(input)?);
-    let (body_params, body): (Array<Var>, Ref<SeqStmt>) = input.scoped(|input| {
-        let params: Vec<Var> =
-            if input.eat("as") { separated(input, Parser::define)? } else { Vec::new() };
-        Ok((params.into(), parse_body(input)?))
-    })?;
-    let mut result_vars: Array<Var> = Array::default();
-    if input.eat("->") {
-        input.expect("(")?;
-        result_vars = input.list(")", Parser::define)?.into();
-    }
-    node!(RegionStmt { op, attrs, args, body_params, body, result_vars })
-}
-
-syntax!(AttrStmt, [Starts("attr")], print_attr, parse: parse_attr);
-
-fn print_attr(node: &Ref<AttrStmt>, out: &mut Printer) -> Option<()> {
-    out.write("attr ").value(&node.attr_key).write(" = ").value(&node.value);
-    done(out.scoped(|out| {
-        if node.node != Value::from(0) {
-            out.write(" on ").value(&node.node);
-        }
-        out.write(" ").value(&node.body)
-    }))
-}
-
-fn parse_attr(input: &mut Parser<'_>) -> Parsed {
-    let (attr_key, value): (Str, Expr) = (after(input, "attr")?, after(input, "=")?);
-    input.scoped(|input| {
-        let node: Value = optional(input, "on")?.unwrap_or_else(|| 0.into());
-        let body: Ref<SeqStmt> = parse_body(input)?;
-        node!(AttrStmt { node, attr_key, value, body })
-    })
-}
-
-const SCOPE_IDS: [(&str, ScopeBinding); 10] = [
-    ("cluster_id", ScopeBinding::ClusterInKernel),
-    ("cta_id", ScopeBinding::CtaInKernel),
-    ("cta_id_in_cluster", ScopeBinding::CtaInCluster),
-    ("cta_id_in_pair", ScopeBinding::CtaInPair),
-    ("warpgroup_id", ScopeBinding::WarpgroupInCta),
-    ("warp_id", ScopeBinding::WarpInCta),
-    ("warp_id_in_wg", ScopeBinding::WarpInWarpgroup),
-    ("lane_id", ScopeBinding::ThreadInWarp),
-    ("thread_id", ScopeBinding::ThreadInCta),
-    ("thread_id_in_wg", ScopeBinding::ThreadInWarpgroup),
-];
-
-syntax!(ScopeIdDefStmt, [Starts("scope_id")], print_scope_ids, parse: parse_scope_ids);
-
-fn print_scope_ids(node: &Ref<ScopeIdDefStmt>, out: &mut Printer) -> Option<()> {
-    let def: &Ref<ScopeIdDef> = &node.def;
-    let (name, _) = SCOPE_IDS.iter().find(|(_, scope)| *scope == def.scope)?;
-    require(
-        !def.def_ids.is_empty() && def.extents.as_ref().is_none_or(|extents| !extents.is_empty()),
-    )?;
-    require(out.can_unpack(&def.def_ids))?;
-    out.write("scope_id ")
-        .list(&def.def_ids, |out, id| out.declare(id, id.dtype() != DType::INT32));
-    out.write(format_args!(" = {name}(")).items(&def.extents.clone().unwrap_or_default());
-    Options { out, separator: "; " }.unless("preferred", &def.preferred_extents, None);
-    done(def.def_ids.iter().fold(out.write(")"), Printer::bind))
-}
-
-fn parse_scope_ids(input: &mut Parser<'_>) -> Parsed {
-    input.expect("scope_id")?;
-    let binders: Vec<Binder<Var>> = separated(input, Parser::declare)?;
-    input.expect("=")?;
-    let (_, scope) =
-        *SCOPE_IDS.iter().find(|(name, _)| input.eat(name)).ok_or_else(|| input.expected(""))?;
-    input.expect("(")?;
-    let extents: Option<Array<PrimExpr>> =
-        Some(input.items()?).filter(|extents| !extents.is_empty());
-    let mut preferred_extents: Option<Array<PrimExpr>> = None;
-    if input.eat(";") {
-        option(input, "preferred", &mut preferred_extents)?;
-    }
-    input.expect(")")?;
-    let bind =
-        |binder: Binder<Var>| input.bind(binder, Some(PrimType::of(DType::INT32).to_value()));
-    let def_ids: Array<Var> = binders.into_iter().map(bind).collect::<Parsed<_>>()?;
-    let def: Value = node!(ScopeIdDef { def_ids, extents, scope, preferred_extents })?;
-    node!(ScopeIdDefStmt { def })
-}

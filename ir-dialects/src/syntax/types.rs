@@ -118,7 +118,8 @@ fn parse_dtype(input: &mut Parser<'_>) -> Parsed {
         let scope: Ref<MemoryScope> = MemoryScope::new(storage_scope);
         return node!(TensorType { shape, dtype, scope, data_alignment, layout });
     }
-    let (strides, allocated_addr) = (strides.unwrap_or_default(), address.unwrap_or_default());
+    let (strides, allocated_addr): (Array<PrimExpr>, Array<PrimExpr>) =
+        (strides.unwrap_or_default(), address.unwrap_or_default());
     let (elem_offset, offset_factor): (PrimExpr, i32) =
         (offset.unwrap_or_else(|| 0.into()), factor.unwrap_or(1));
     node!(BufferType {
@@ -168,7 +169,8 @@ fn parse_digits(input: &mut Parser<'_>) -> Parsed<Array<Ref<Iter>>> {
 }
 
 fn parse_tile(input: &mut Parser<'_>) -> Parsed {
-    let (shard, mut replica, mut offset) = (parse_digits(input)?, Array::default(), None);
+    let (shard, mut replica, mut offset): (Array<Ref<Iter>>, Array<Ref<Iter>>, Option<Map<_, _>>) =
+        (parse_digits(input)?, Array::default(), None);
     if input.eat(";") {
         if input.eat("replica") {
             input.expect(":")?;
@@ -195,7 +197,8 @@ fn print_target(target: &Ref<Target>, out: &mut Printer) -> Option<()> {
 
 fn parse_target(input: &mut Parser<'_>) -> Parsed {
     let kind: Ref<TargetKind> = input.value()?;
-    let (mut tag, mut keys, mut attrs, mut host) = (None, None, None, None::<Value>);
+    let (mut tag, mut keys): (Option<Str>, Option<Array<Str>>) = (None, None);
+    let (mut attrs, mut host): (Option<Map<Str, Value>>, Option<Value>) = (None, None);
     if input.eat(",") {
         while option(input, "tag", &mut tag)?
             || option(input, "keys", &mut keys)?
@@ -203,7 +206,7 @@ fn parse_target(input: &mut Parser<'_>) -> Parsed {
             || option(input, "host", &mut host)?
         {}
     }
-    let (tag, keys, attrs) =
+    let (tag, keys, attrs): (Str, Array<Str>, Map<Str, Value>) =
         (tag.unwrap_or_default(), keys.unwrap_or_default(), attrs.unwrap_or_default());
     Ok(Target::new(kind, tag, keys, attrs, host).into_value())
 }

@@ -58,6 +58,15 @@ fn an_ill_typed_constant_is_not_mistaken_for_a_bare_one() {
 }
 
 #[test]
+fn the_ends_of_a_range_may_differ_in_dtype() {
+    for range in ["0..n", "0i32..n", "n..+2", "n..+2i32", "2i64..5", "2i64..+5i32"] {
+        let value = parse(&format!("var n: int64; Range({range})"));
+        round_trip(&value);
+        assert_eq!(text::snippet(&value), format!("Range({range})"));
+    }
+}
+
+#[test]
 fn floats_keep_their_bits() {
     let values = [0.1, -0.0, 5e-324, f64::MAX, f64::from(0.1f32), 1e21, f64::NEG_INFINITY];
     for value in values {

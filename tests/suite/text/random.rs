@@ -123,7 +123,7 @@ fn generated_programs_come_back_without_the_generic_form() {
 #[test]
 fn values_made_from_the_declarations_come_back() {
     for dialect in ["ir.", "prim.", "sym.", "tirx.", "s_tir.", "target.", "hooks."] {
-        let values = RandomValues::of_dialect(dialect);
+        let values = RandomValues::of_dialect(dialect).unchecked();
         seeds(40).for_each(|seed| drop(round_trip(&values.value(seed).unwrap())));
     }
 }

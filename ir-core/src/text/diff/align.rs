@@ -191,7 +191,8 @@ impl Aligner {
                 .collect();
             for (key, item) in left {
                 let partner: &Value = self.paired_left.get(&key.address()).unwrap_or(key);
-                let position = right.position(partner).or_else(|| named.get(key.name()?).copied());
+                let position: Option<usize> =
+                    right.position(partner).or_else(|| named.get(key.name()?).copied());
                 if let Some((other_key, other)) = position.map(|position| &right.entries[position])
                 {
                     self.pair(key, other_key, Region::Simple);

@@ -1,9 +1,12 @@
 //! Reading what starts with `@` and a key: generic nodes, labels and blobs.
 
+use std::borrow::Cow;
+
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
 use super::{Mark, Parsed, Parser};
+use crate::text::Diagnostic;
 use crate::text::grammar::{Family, family_of};
 use crate::text::lex::Kind;
 use crate::text::scopes::{FieldScopes, declares};
@@ -29,7 +32,7 @@ impl Parser<'_> {
         if self.kind() != Kind::Name {
             return Err(self.expected("a type key"));
         }
-        let key = self.text()?;
+        let key: Cow<'_, str> = self.text()?;
         NodeType::find(&key).map_err(|error| match error.message().rsplit_once("; ") {
             Some((message, help)) => self.error_from(start, message).with_help(help),
             None => self.placed(start, error),
@@ -75,11 +78,12 @@ impl Parser<'_> {
         if !matches!(self.kind(), Kind::Name | Kind::String) {
             return Err(self.expected("the name of a field"));
         }
-        let name = self.text()?;
+        let name: Cow<'_, str> = self.text()?;
         let Some(position) = node_type.field_position(&name) else {
             self.next -= 1;
             let names: Vec<&str> = node_type.fields().iter().map(|field| field.name()).collect();
-            let unknown = self.error(format_args!("{} has no field `{name}`", node_type.key()));
+            let unknown: Diagnostic =
+                self.error(format_args!("{} has no field `{name}`", node_type.key()));
             let listed: String = format!("its fields are [{}]", names.join(", "));
             return Err(self.suggest(unknown, names).with_note(listed));
         };
@@ -92,7 +96,7 @@ impl Parser<'_> {
         self.expect("(")?;
         let start: Mark = self.mark();
         let bytes = |this: &mut Self| {
-            let decoded = STANDARD.decode(this.value::<Str>()?.as_bytes());
+            let decoded: Result<Vec<u8>, _> = STANDARD.decode(this.value::<Str>()?.as_bytes());
             decoded
                 .map(Vec::into_boxed_slice)
                 .map_err(|error| this.error_from(start, format_args!("bad base64: {error}")))

@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use rustc_hash::FxHashSet;
+
 use super::{Mark, Parsed, Parser};
 use crate::text::Diagnostic;
 use crate::text::grammar::unwrapped;
@@ -93,7 +95,7 @@ impl<'a> Parser<'a> {
 
     fn map(&mut self, key_type: &FieldType, item: &FieldType) -> Parsed<Value> {
         self.expect("{")?;
-        let mut keys: rustc_hash::FxHashSet<Value> = rustc_hash::FxHashSet::default();
+        let mut keys: FxHashSet<Value> = FxHashSet::default();
         let entries: Vec<(Value, Value)> = self.list("}", |this| {
             let start: Mark = this.mark();
             let key: Value =

@@ -75,10 +75,9 @@ impl<'a> Parser<'a> {
         self.tried.clear();
         match self.kind() {
             Kind::End => Ok(root),
-            _ => {
-                Err(self
-                    .suggest(self.expected("the end of the file"), self.grammar.starts_of(None)))
-            }
+            _ => Err(self
+                .suggest(self.expected("the end of the file"), self.grammar.starts_of(None))
+                .with_note("a file holds one value")),
         }
     }
 

@@ -3,10 +3,10 @@
 use super::{Mark, Parsed, Parser};
 use crate::field::fit;
 use crate::text::grammar::{Family, LITERALS, Rule, family_of, string_field, unwrapped};
-use crate::text::lex::Kind;
+use crate::text::lex::{self, Kind, Token};
 use crate::text::location::{location_field, location_for, location_of};
 use crate::text::{Diagnostic, Span, Trigger};
-use crate::{Array, Field, FieldType, Handle, NodeType, Str, Value, with_stack};
+use crate::{Array, Field, FieldInfo, FieldType, Handle, NodeType, Str, Value, with_stack};
 
 /// A location that the text states.
 pub(super) enum Stated {
@@ -109,7 +109,7 @@ impl Parser<'_> {
         if !self.locates || !node.is_unique() || location_of(&node).is_some() {
             return node;
         }
-        let (first, last) = self.tokens_from(start);
+        let (first, last): (&Token, &Token) = self.tokens_from(start);
         let span: Span = Span::new(
             self.source.name.clone(),
             (first.line, first.column),
@@ -209,7 +209,7 @@ impl Parser<'_> {
         let is_number: bool = self.peek_ahead(sign).starts_with(|c: char| c.is_ascii_digit());
         let family: Family =
             self.grammar.class(Trigger::Number, None).filter(|_| is_number)?.family;
-        let has_suffix: bool = !crate::text::lex::split_number(self.peek_ahead(sign)).1.is_empty();
+        let has_suffix: bool = !lex::split_number(self.peek_ahead(sign)).1.is_empty();
         let has_operator: bool = self.grammar.infix(self.peek_ahead(sign + 1), family).is_some();
         self.grammar
             .start(self.kind(), self.peek(), Some(family))
@@ -275,7 +275,7 @@ enum Choice {
 }
 
 fn with_location(node: &Value, stated: Stated) -> Option<Value> {
-    let field = location_field(node.node_type())?;
+    let field: &FieldInfo = location_field(node.node_type())?;
     let location: Value = match stated {
         Stated::Span(span) => location_for(field, &span)?,
         Stated::Value(location) => location,

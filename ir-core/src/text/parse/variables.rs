@@ -1,6 +1,8 @@
 //! Declaring variables, and finding them by name.
 
+use std::borrow::Cow;
 use std::marker::PhantomData;
+use std::ops::Range;
 
 use super::values::{Stated, noun};
 use super::{Mark, Parsed, Parser};
@@ -50,8 +52,8 @@ impl<'a> Parser<'a> {
 
     /// Reads a new variable, as `x: T`, and brings it into scope.
     ///
-    /// The name goes in the variable's field `name` or `name_hint`, and `T` in its one other field,
-    /// a location aside. A variable without such a field is just `x`.
+    /// The name goes in the variable's field `name`, `name_hint` or an ignored string, and `T` in
+    /// its one other field, a location aside. A variable without such a field is just `x`.
     pub fn define<F: Field>(&mut self) -> Result<F, Diagnostic> {
         let binder: Binder<F> = self.declare()?;
         self.bind(binder, None)
@@ -131,7 +133,7 @@ impl<'a> Parser<'a> {
             };
         }
         let message: String = format!("unknown name `{}`", shortened(token, 40));
-        let here = self.bytes_from(self.mark());
+        let here: Range<usize> = self.bytes_from(self.mark());
         if let Some(declared) = self.declared.get(token) {
             let error: Diagnostic =
                 Diagnostic::new(message).at(self.source, here, "not in scope here");
@@ -235,7 +237,7 @@ impl<'a> Parser<'a> {
         };
         let variable: Value = self.at_token(name, |this| {
             this.next = name.0;
-            let text = this.text()?;
+            let text: Cow<'_, str> = this.text()?;
             let mut fields: Vec<(&'static str, Value)> =
                 match (fields, &*annotations(node_type), inferred) {
                     (Some(fields), ..) => fields,

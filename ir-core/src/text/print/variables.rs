@@ -107,7 +107,9 @@ impl Printer {
     }
 
     fn enter(&mut self, variable: &Value) -> usize {
-        let name: &str = name_field(variable.node_type()).and(variable.name()).unwrap_or("v");
+        let name: Option<Value> = name_field(variable.node_type())
+            .and_then(|field| variable.get_field(field.name()).ok());
+        let name: &str = name.as_ref().and_then(Value::as_str).unwrap_or("v");
         let mut key: String = String::new();
         match lex::is_identifier(name) && !self.grammar.is_keyword(name) {
             true => key.push_str(name),
