@@ -162,7 +162,8 @@ impl Header {
     /// The values and the predicate lie outside the block, so the iterators are bound after them.
     #[inline(never)]
     fn parse_axes(&mut self, input: &mut Parser<'_>, is_realized: bool) -> Parsed<()> {
-        let mut axes: Vec<(IterType, Binder<Var>, Ref<Range>, Option<PrimExpr>)> = Vec::new();
+        type Unbound = (IterType, Binder<Var>, Ref<Range>, Option<PrimExpr>);
+        let mut axes: Vec<Unbound> = Vec::new();
         while let Some((_, role)) = ROLES.iter().find(|(word, _)| input.eat(word)) {
             let binder: Binder<Var> = input.declare()?;
             input.expect("in")?;

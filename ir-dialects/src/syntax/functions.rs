@@ -8,8 +8,8 @@ use rustc_hash::FxHashSet;
 use super::form::{Parsed, done, optional, require};
 use super::statements::{parse_attrs, parse_body, write_attrs};
 use crate::ir::{
-    BaseFunc, DictAttrs, FuncType, GlobalVar, IRModule, MissingType, PrimType, SeqStmt, TupleType,
-    Type, Var,
+    BaseFunc, DictAttrs, FuncType, GlobalInfo, GlobalVar, IRModule, MissingType, PrimType, SeqStmt,
+    TupleType, Type, Var,
 };
 use crate::tirx::Function;
 
