@@ -3,6 +3,7 @@
 
 pub mod breaking;
 pub mod corpus;
+pub mod fuzz;
 
 // A crate that no code names is not linked, and its nodes would be unknown.
 use {ir_dialects as _, ir_passes as _};

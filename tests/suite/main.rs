@@ -5,6 +5,7 @@ mod bounds;
 mod analyzer;
 mod blocks;
 mod constraints;
+mod fuzz;
 mod laws;
 mod nodes;
 mod pass_manager;

@@ -4,7 +4,9 @@ use rustc_hash::FxHashMap;
 
 use super::{FieldInfo, near_name};
 use crate::value::MapBody;
-use crate::{Array, Error, Field, NodeType, Ref, Result, Value, ValueRef, with_stack};
+use crate::{
+    Array, Error, Field, NodeType, Ref, Result, Value, ValueRef, structural_equal, with_stack,
+};
 
 /// The values for a node's fields, in order.
 #[doc(hidden)]
@@ -47,6 +49,9 @@ impl NodeType {
                 values.len()
             )));
         }
+        if self.is_bare() {
+            self.check_bare(values)?;
+        }
         let mut arguments: Arguments<'_> = Arguments { values, taken: 0, coerce };
         (self.operations.build)(&mut arguments).map_err(|Rejected| {
             match arguments.taken.checked_sub(1) {
@@ -55,6 +60,22 @@ impl NodeType {
                 None => Error::new("the node cannot be built"),
             }
         })
+    }
+
+    /// JSON has no room for the inherited fields of a bare node, so saving would lose any other value.
+    #[inline(never)]
+    fn check_bare(&self, values: &[ValueRef<'_>]) -> Result<()> {
+        let inherited: &[&FieldInfo] = self.parent().map_or(&[], NodeType::fields);
+        for (field, value) in inherited.iter().zip(values) {
+            let differs = |default: Value| {
+                !default.view().same_as(*value) && !structural_equal(&default, &value.to_value())
+            };
+            if !field.is_location() && field.default_value().is_some_and(differs) {
+                let name: &str = field.name();
+                return Err(Error::new(format_args!("field `{name}` can only have its default")));
+            }
+        }
+        Ok(())
     }
 
     /// A node of this type from fields given by name; the others take their defaults. Values must

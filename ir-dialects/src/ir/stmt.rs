@@ -36,6 +36,13 @@ fn check_bind(bind: &Bind) -> Result<()> {
     let (held, given): (DType, DType) = (bind.var.dtype(), bind.value.dtype());
     let are_primitive: bool = bind.var.ty.is::<PrimType>() && bind.value.ty.is::<PrimType>();
     ensure!(!are_primitive || held == given, "the value is {given}, but the variable is {held}");
+    // A pass may put the value, or its type, in the variable's place.
+    let access =
+        |expr: &ExprNode| expr.tensor().map(|tensor| (tensor.shape().len(), tensor.dtype()));
+    ensure!(
+        access(&bind.var).is_none_or(|held| access(&bind.value) == Some(held)),
+        "the variable is a tensor, but the value is no tensor of its rank and dtype"
+    );
     Ok(())
 }
 

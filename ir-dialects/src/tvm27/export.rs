@@ -147,7 +147,12 @@ impl Exporter {
     ) -> Result<Option<RawField<'static>>> {
         match (&field.form, self.relax_types.get(&node.address())) {
             (Form::RelaxType, Some(carried)) => Ok(Some(RawField::Index(*carried))),
-            (Form::RelaxType, None) => self.field(&MissingType::get()).map(Some),
+            (Form::RelaxType, None) => {
+                // Without its type it could no longer be the operand that it may be.
+                let is_primitive: bool = node.cast_ref::<PrimExpr>().is_some();
+                ensure!(!is_primitive, "TVM 0.27 has no {} of a primitive type", node.type_key());
+                self.field(&MissingType::get()).map(Some)
+            }
             (Form::ScopeName, _) => {
                 self.field(&view.to_value().cast::<Ref<MemoryScope>>()?.name).map(Some)
             }

@@ -143,9 +143,10 @@ impl Importer<'_> {
 
 impl Exporter {
     pub(super) fn for_loop(&mut self, node: &Ref<For>) -> Result<usize> {
-        let tag: Option<Str> = (node.annotations.get_str(THREAD_TAG))
-            .and_then(|tag| tag.cast().ok())
-            .filter(|_| node.kind == ForKind::Parallel);
+        let tag: Option<&Value> =
+            node.annotations.get_str(THREAD_TAG).filter(|_| node.kind == ForKind::Parallel);
+        let tag: Option<Str> =
+            tag.map(|tag| tag.cast().map_err(|error| error.context(THREAD_TAG))).transpose()?;
         let kind: i64 = if tag.is_some() { THREAD_KIND } else { node.kind as i64 };
         let is_ours = |key: &Str| {
             matches!(&**key, THREAD_ITER | EXPLICIT_STEP) || tag.is_some() && *key == *THREAD_TAG

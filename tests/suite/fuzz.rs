@@ -1,0 +1,53 @@
+//! A short run of the fuzzer, and the faults that longer ones found.
+
+use std::path::Path;
+
+use ir_core::text;
+use ir_dialects::tvm27;
+use ir_tests::fuzz::{Format, Fuzzer, Reach, exercise};
+
+#[test]
+fn no_input_panics_or_breaks_a_law() {
+    let tests = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let fuzzer = Fuzzer::from_folders(&[tests.join("frozen"), tests.join("fixtures")]).unwrap();
+    for (name, format) in Format::ALL {
+        let mut reached = Vec::new();
+        for number in 0..100 {
+            let (reach, faults) = exercise(format, &fuzzer.input(format, number));
+            assert!(faults.is_empty(), "{name} input {number}: {faults:#?}");
+            reached.push(reach);
+        }
+        let all = [Reach::Refused, Reach::IllFormed, Reach::WellFormed];
+        assert!(all.iter().all(|reach| reached.contains(reach)), "{name}: {reached:?}");
+    }
+}
+
+#[test]
+fn an_op_cannot_have_a_type_that_json_would_lose() {
+    let error = text::parse(r#"@ir.Op(ty: int32, name: "prim.exp")"#).unwrap_err();
+    assert_eq!(error.message(), "ir.Op: field `ty` can only have its default");
+}
+
+#[test]
+fn an_operand_whose_type_tvm27_would_lose_is_refused() {
+    let sum = text::parse(r#"var g as @ir.GlobalVar(ty: int32); @prim.Add(ty: int32, a: g, b: 1)"#);
+    let error = tvm27::to_string(&sum.unwrap()).unwrap_err();
+    assert_eq!(error.message(), "TVM 0.27 has no ir.GlobalVar of a primitive type");
+}
+
+#[test]
+fn a_thread_tag_that_is_no_string_is_refused_by_tvm27() {
+    let program = text::parse("fn f() { parallel for i in 0..4 attrs {thread_binding: 1} {} }");
+    let error = tvm27::to_string(&program.unwrap()).unwrap_err();
+    assert_eq!(error.message(), "thread_binding: expected str, but found 1");
+}
+
+#[test]
+fn a_tensor_is_bound_only_to_a_tensor_like_it() {
+    for (value, fits) in [("A", true), ("B", false), ("C", false), ("\"text\"", false)] {
+        let parameters = "A: int32[4], B: int32[2, 2], C: float32[4]";
+        let program = text::parse(&format!("fn f({parameters}) {{ let T: int32[4] = {value} }}"));
+        let is_ok = program.is_ok_and(|program| ir_passes::check_well_formed(&program).is_ok());
+        assert_eq!(is_ok, fits, "{value}");
+    }
+}
