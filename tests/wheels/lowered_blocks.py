@@ -8,6 +8,7 @@ import numpy
 import tvm
 from harness import CORPUS, Output, Tally, opt_each, programs
 
+PIPELINES: list[str] = ["lower-blocks", "lower-blocks,unroll-loop,flatten-tensor,cse,remove-no-op"]
 BLOCK_KEYS: frozenset[str] = frozenset({"s_tir.SBlock", "s_tir.SBlockRealize"})
 
 
@@ -52,12 +53,13 @@ def main() -> None:
         return computes(output.written(), cases[output.source])
 
     tally: Tally = Tally()
-    tally.check(
-        "run cases that TVM computes right after lower-blocks",
-        opt_each(list(cases), "-p", "lower-blocks", "--emit", "json-0.27"),
-        holds,
-        at_least=len(cases),
-    )
+    for passes in PIPELINES:
+        tally.check(
+            f"run cases that TVM computes right after {passes}",
+            opt_each(list(cases), "-p", passes, "--emit", "json-0.27"),
+            holds,
+            at_least=len(cases),
+        )
     tally.exit()
 
 

@@ -5,11 +5,12 @@ mod window;
 use std::rc::Rc;
 
 use ir_core::{
-    Array, Edit, Extends, FieldOf, Mutate, Node, Pass, PassContext, Ref, Region, Result, Value,
-    ir_mutator, register,
+    Array, DType, Edit, Extends, FieldOf, Mutate, Node, Pass, PassContext, Ref, Region, Result,
+    UnchangedOr, Value, ir_mutator, register,
 };
 use ir_dialects::ir::{
-    Bind, Call, Expr, If, PrimExpr, SeqStmt, Stmt, StmtNode, TensorLoad, TensorStore, Var, VarNode,
+    Bind, Call, Expr, If, PrimExpr, Range, SeqStmt, Stmt, StmtNode, TensorLoad, TensorRegion,
+    TensorStore, Var, VarNode,
 };
 use ir_dialects::prim::{and, cast, eq};
 use ir_dialects::s_tir::{IterType, IterVar, MatchBufferRegion, SBlock, SBlockRealize};
@@ -197,7 +198,7 @@ impl Lowerer {
         for tensor in &block.alloc_buffers {
             let placement: Array<Expr> = placement(block, tensor);
             let placement: Array<Expr> = cx.mutate(self, &placement)?.or_original(&placement);
-            let defined =
+            let defined: UnchangedOr<Var> =
                 cx.with(self, |cx| cx.in_region(Region::Simple, |cx| cx.mutate(tensor)))?;
             statements.push(allocation(&defined.or_original(tensor), placement)?);
         }
@@ -215,8 +216,8 @@ impl Lowerer {
         cx: &mut Cx<'_, '_>,
     ) -> Result<()> {
         self.has_matched = true;
-        let (tensor, ranges) = (&view.source.source, &view.source.region);
-        let ranges = cx.mutate(self, ranges)?.or_original(ranges);
+        let TensorRegion { source: tensor, region: ranges, .. }: &TensorRegion = &view.source;
+        let ranges: Array<Ref<Range>> = cx.mutate(self, ranges)?.or_original(ranges);
         let outer: Rc<Window> = match self.window_of(tensor) {
             Some(window) => window,
             None => Rc::new(Window::whole(cx.mutate(self, tensor)?.or_original(tensor))),
@@ -240,7 +241,7 @@ impl Lowerer {
 /// Whether `block` can be run with these values. Any other stays, for a check to report.
 fn makes_sense(block: &SBlock, values: &[PrimExpr]) -> bool {
     let is_number = |expr: &Expr| {
-        let dtype = expr.dtype();
+        let dtype: DType = expr.dtype();
         dtype.is_scalar() && (dtype.is_integer() || dtype.is_bool() || dtype.is_float())
     };
     let takes = |(iterator, value): (&Ref<IterVar>, &PrimExpr)| {

@@ -35,8 +35,8 @@ pub(super) fn makes_sense(view: &MatchBufferRegion) -> bool {
         && ranges.iter().all(|range| is_integer(&range.begin) && is_integer(&range.extent))
 }
 
-fn type_of(tensor: &ExprNode) -> Result<&dyn Tensor> {
-    Ok(tensor.tensor().ok_or_else(|| Error::new("only a tensor can be matched"))?)
+fn type_of(tensor: &ExprNode) -> Result<&(dyn Tensor + 'static)> {
+    tensor.tensor().ok_or_else(|| Error::new("only a tensor can be matched"))
 }
 
 impl Window {

@@ -1,6 +1,7 @@
 //! The rules that are not about variables: one walk over the distinct nodes.
 
 use std::fmt::Display;
+use std::str::EscapeDebug;
 
 use ir_core::{FieldInfo, Finding, Ref, Step, Trail, Value, ValueRef, with_stack};
 use ir_dialects::ir::{
@@ -116,7 +117,7 @@ impl<'a> NodeChecker<'a> {
         let call: &Ref<Call> = node.downcast_ref()?;
         let name: &str = &call.op.downcast_ref::<GlobalVar>()?.name_hint;
         let callee: Option<&BaseFunc> = self.module?.function(name);
-        let name = name.escape_debug();
+        let name: EscapeDebug<'_> = name.escape_debug();
         let Some(callee) = callee else {
             return Some(format!("the module has no function `{name}`"));
         };
