@@ -160,6 +160,9 @@ impl<'a> Console<'a> {
 
     /// An error at its place in the text that was loaded. Its path starts at `root`.
     pub(crate) fn diagnose(&self, error: &Error, root: Option<&Value>) -> Diagnostic {
+        // An error about no node in particular is not made clearer by the start of the program.
+        let root: Option<&Value> =
+            root.filter(|_| error.node().is_some() || !error.path().steps().is_empty());
         let shown: Diagnostic = Diagnostic::of_error(error, root, self.sources.first());
         let is_place =
             |source: &&Source| shown.span().is_some_and(|span| span.file == source.name());
