@@ -118,6 +118,29 @@ impl<'a> Console<'a> {
         written.map_err(|error| cannot("write", &name_of(path), &error))
     }
 
+    /// Where relative paths start.
+    pub(crate) fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    pub(crate) fn create_folder(&self, path: &Path) -> Result<(), Failure> {
+        std::fs::create_dir_all(self.folder.join(path))
+            .map_err(|error| cannot("create", &name_of(path), &error))
+    }
+
+    /// Whether writing to `path` again takes the place of what was written before.
+    pub(crate) fn is_replaceable(&self, path: &Path) -> bool {
+        let file: PathBuf = self.folder.join(path);
+        path != "-" && descriptor_of(&file).is_none() && (file.is_file() || !file.exists())
+    }
+
+    /// Overwrites the last line of standard error, if that is a terminal.
+    pub(crate) fn progress(&mut self, state: impl Display) {
+        if self.is_process && io::stderr().is_terminal() {
+            let _ = self.messages.write_all(format!("\r{state}\x1b[K").as_bytes());
+        }
+    }
+
     pub(crate) fn flush(&mut self) -> Result<(), Failure> {
         self.with_output(Write::flush)
     }

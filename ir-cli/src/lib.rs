@@ -15,13 +15,16 @@
 
 mod commands;
 mod console;
+mod external;
 mod failure;
 mod file_tests;
 mod findings;
 mod format;
+mod npy;
 mod options;
 mod replace;
 mod tool;
+mod validation;
 
 pub use file_tests::FileTests;
 pub use tool::Tool;

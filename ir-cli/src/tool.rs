@@ -33,6 +33,10 @@ impl Tool {
         Tool { version, ..self }
     }
 
+    pub(crate) fn name(self) -> &'static str {
+        self.name
+    }
+
     /// Runs the command line of the process. What it loads is never freed, so return from `main` next.
     pub fn main(self) -> ExitCode {
         let (mut input, mut output, mut messages) = (io::stdin(), io::stdout(), io::stderr());

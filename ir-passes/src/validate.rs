@@ -82,6 +82,8 @@ enum Finding {
 const HEADROOM: u64 = 4;
 /// It counts as running away if it also took this many times the steps of the first.
 const RUNAWAY: u64 = 100;
+/// A run that meets a limit or an unknown Op is costly, and the next is likely to do the same.
+const MOST_DEAD_ENDS: usize = 2;
 
 impl Validator {
     /// Compares exactly, on 8 random inputs for each function, with 100 million steps for a run.
@@ -106,6 +108,11 @@ impl Validator {
     #[must_use]
     pub fn with_limits(self, limits: Limits) -> Validator {
         Validator { limits, ..self }
+    }
+
+    /// The limits of each run of the first program.
+    pub fn limits(&self) -> Limits {
+        self.limits
     }
 
     /// Lets floats differ by this much, both relative and absolute.
@@ -133,8 +140,8 @@ impl Validator {
         let runs_one: bool =
             self.function.is_some() || self.arguments.is_some() || all[0].len() < 2;
         let compile = |at: usize| match runs_one {
-            true => Program::compile(before, self.function.as_deref()),
-            false => Program::compile_among(before, &all[0], at),
+            true => Program::compile_within(before, self.function.as_deref(), &self.limits),
+            false => Program::compile_among(before, &all[0], at, &self.limits),
         };
         let mut entered: FxHashSet<String> = FxHashSet::default();
         let mut unknown: Vec<(String, Error)> = Vec::new();
@@ -148,11 +155,12 @@ impl Validator {
                 ([_], [_]) => Some(0),
                 (_, others) => others.binary_search_by_key(&first.name(), |other| other.0).ok(),
             };
-            let finding: Finding = match twin.map(|at| Program::compile_among(after, &all[1], at)) {
-                Some(Ok(second)) => self.compare_functions(&first, &second, &mut entered),
-                Some(Err(error)) => Finding::Unknown(error),
-                None => Finding::Unknown(Error::new("the second program has no such function")),
-            };
+            let finding: Finding =
+                match twin.map(|at| Program::compile_among(after, &all[1], at, &self.limits)) {
+                    Some(Ok(second)) => self.compare_functions(&first, &second, &mut entered),
+                    Some(Err(error)) => Finding::Unknown(error),
+                    None => Finding::Unknown(Error::new("the second program has no such function")),
+                };
             match finding {
                 Finding::Same(count) => inputs += count,
                 Finding::Differs(difference) => return Verdict::Differs(difference.into()),
@@ -174,29 +182,20 @@ impl Validator {
         let (mut compared, mut called): (usize, Vec<String>) = (0, Vec::new());
         let (mut discarded, mut unknown): (Option<Error>, Option<Error>) = (None, None);
         let tries: usize = self.arguments.as_ref().map_or(self.inputs.saturating_mul(4), |_| 1);
-        let mut limits_met: usize = 0;
+        let mut dead_ends: usize = 0;
         for seed in (0..tries as u64).map(|turn| self.seed.wrapping_add(turn)) {
-            if compared >= self.inputs || limits_met >= 2 {
+            if compared >= self.inputs || dead_ends >= MOST_DEAD_ENDS + compared {
                 break;
             }
-            let random = || first.random_arguments(seed, &self.limits);
-            let ran = self.arguments.clone().map_or_else(random, Ok).and_then(|arguments| {
-                let outcome: Result<Outcome, Failure> = first.run(&arguments, &self.limits);
-                match outcome.as_ref().map_err(Failure::kind) {
-                    Err(FailureKind::StepLimit | FailureKind::MemoryLimit) => limits_met += 1,
-                    Err(FailureKind::Unsupported) => {
-                        unknown = outcome.err().map(Error::from);
-                        return Err(Error::new("it cannot be run"));
-                    }
-                    _ => {}
-                }
-                let mut outcome: Outcome = outcome?;
-                outcome.undefined.take().map_or(Ok((arguments, outcome)), Err)
-            });
-            let (args, expected): (Vec<Argument>, Outcome) = match ran {
+            let (args, expected): (Vec<Argument>, Outcome) = match self.baseline(first, seed) {
                 Ok(ran) => ran,
-                Err(error) => {
-                    discarded.get_or_insert(error);
+                Err((kind, error)) => {
+                    use FailureKind::{MemoryLimit, StepLimit, Unsupported};
+                    dead_ends +=
+                        usize::from(matches!(kind, Some(StepLimit | MemoryLimit | Unsupported)));
+                    let reason =
+                        if kind == Some(Unsupported) { &mut unknown } else { &mut discarded };
+                    reason.get_or_insert(error);
                     continue;
                 }
             };
@@ -208,7 +207,7 @@ impl Validator {
                     return Finding::Differs(Difference { message, case });
                 }
                 Err(error) => {
-                    (unknown, limits_met) = (Some(error), limits_met + 1);
+                    (unknown, dead_ends) = (Some(error), dead_ends + 1);
                     continue;
                 }
             }
@@ -225,6 +224,19 @@ impl Validator {
                 Finding::Same(compared)
             }
         }
+    }
+
+    /// An input with what the first program does on it, or why it is of no use.
+    fn baseline(
+        &self,
+        first: &Program,
+        seed: u64,
+    ) -> Result<(Vec<Argument>, Outcome), (Option<FailureKind>, Error)> {
+        let random = || first.random_arguments(seed, &self.limits).map_err(|error| (None, error));
+        let arguments: Vec<Argument> = self.arguments.clone().map_or_else(random, Ok)?;
+        let ran: Result<Outcome, Failure> = first.run(&arguments, &self.limits);
+        let mut outcome: Outcome = ran.map_err(|failure| (Some(failure.kind()), failure.into()))?;
+        outcome.undefined.take().map_or(Ok((arguments, outcome)), |error| Err((None, error)))
     }
 
     /// How the second program's run differs; an error if it could not be completed.

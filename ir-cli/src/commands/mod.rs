@@ -8,6 +8,8 @@ mod graph;
 mod opt;
 mod passes;
 mod print;
+mod reduce;
+mod run;
 mod schema;
 mod stats;
 mod sym;
@@ -39,6 +41,8 @@ commands! {
     print::Print,
     diff::Diff,
     check::Check,
+    run::Run,
+    reduce::Reduce,
     walk::Walk,
     facts::Facts,
     stats::Stats,

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use clap::Args;
 use ir_core::{Error, Result, Value};
+use ir_passes::validate::Validator;
 use ir_passes::{PassManager, PassObserver, PassRun, WellFormedness, check_well_formed};
 
 use crate::console::{Console, Program};
@@ -12,6 +13,7 @@ use crate::failure::{Failure, Outcome, Verdict};
 use crate::findings::FindingLimit;
 use crate::format::{self, Format};
 use crate::options::{Destination, SizeLimit};
+use crate::validation::{PassValidation, VALIDATING, Validation};
 
 /// What `--print-after` takes for every pass.
 const ALL: &str = "all";
@@ -21,6 +23,7 @@ const ALL: &str = "all";
 #[command(after_help = "Examples:
   irkit opt kernel.ir -p simplify,remove-no-op
   irkit opt kernel.json -p convert-ssa,remove-no-op -o out.json
+  irkit opt scale.ir -p simplify,cse --validate
 
 The command `passes` lists the passes.")]
 pub(crate) struct Opt {
@@ -47,6 +50,15 @@ pub(crate) struct Opt {
     findings: FindingLimit,
     #[command(flatten)]
     limit: SizeLimit,
+    /// Run the program before and after each pass; exit 1 if a result changes, and 2 if it cannot
+    /// be run
+    #[arg(long = "validate", id = VALIDATING)]
+    validate: bool,
+    /// Where to write what a wrong pass was given; its input goes beside it
+    #[arg(long, value_name = "FILE", default_value = "reproducer.ir", requires = VALIDATING)]
+    reproducer: PathBuf,
+    #[command(flatten)]
+    validation: Validation,
 }
 
 impl Opt {
@@ -57,8 +69,18 @@ impl Opt {
         let load_time: Duration = start.elapsed();
 
         let came_ill_formed: bool = self.verify_each && !check_well_formed(&program.root).is_ok();
-        let mut watch: Watch<'_, '_> =
-            Watch { options: &self, console, found: false, came_ill_formed };
+        let mut validation: Option<PassValidation> = None;
+        if self.validate {
+            let validator: Validator = self.validation.validator(console)?;
+            validation = Some(PassValidation::new(validator, &self.reproducer, &program.root));
+        }
+        let mut watch: Watch<'_, '_> = Watch {
+            options: &self,
+            console,
+            found: false,
+            came_ill_formed,
+            validation: validation.as_mut(),
+        };
         let runs: Vec<PassRun> = match manager.run_observed(&mut program.root, &mut watch) {
             Ok(runs) => runs,
             Err(error) if watch.found => return Err(Failure::finding(error)),
@@ -70,7 +92,7 @@ impl Opt {
         if self.time_passes {
             show_times(console, load_time, &runs, start.elapsed());
         }
-        Ok(Verdict::Yes)
+        validation.map_or(Ok(Verdict::Yes), PassValidation::finish)
     }
 
     fn manager(&self) -> Result<PassManager, Failure> {
@@ -103,6 +125,7 @@ struct Watch<'a, 'c> {
     found: bool,
     /// Whether `--verify-each` would fail on the input, and no pass has mended it yet.
     came_ill_formed: bool,
+    validation: Option<&'a mut PassValidation>,
 }
 
 impl Watch<'_, '_> {
@@ -132,6 +155,9 @@ impl PassObserver for Watch<'_, '_> {
         }
         if self.options.verify_each && run.changed {
             self.verify(&run.name, root)?;
+        }
+        if let Some(validation) = &mut self.validation {
+            validation.after(self.console, &run.name, root).inspect_err(|_| self.found = true)?;
         }
         Ok(())
     }

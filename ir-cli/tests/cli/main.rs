@@ -7,6 +7,7 @@ mod inspect;
 mod manual;
 mod opt;
 mod output;
+mod running;
 mod support;
 mod sym;
 mod walk;

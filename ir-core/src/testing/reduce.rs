@@ -97,7 +97,11 @@ impl Reducer<'_> {
             return self.drop_parts(value);
         }
         for stand_in in self.best.stand_ins(value) {
-            if self.try_replacing(value, &stand_in)? {
+            let finished: Result<Value> =
+                Substitution::new(None, self.infers).finish(value, stand_in);
+            if let Ok(stand_in) = finished
+                && self.try_replacing(value, &stand_in)?
+            {
                 return Ok(Some(stand_in));
             }
         }
@@ -126,8 +130,7 @@ impl Reducer<'_> {
     fn try_replacing(&mut self, old: &Value, new: &Value) -> Result<bool> {
         let mut substitution: Substitution<'_> = Substitution::new(Some((old, new)), self.infers);
         let Ok(root) = substitution.apply(&self.best.root, false) else { return Ok(false) };
-        let newly_fails: bool = new.check_node().is_err() && old.check_node().is_ok();
-        if newly_fails || root.same_as(&self.best.root) {
+        if root.same_as(&self.best.root) {
             return Ok(false);
         }
         let scope_faults: usize = ScopeCheck::new().run(&root).len();
@@ -142,7 +145,7 @@ impl Reducer<'_> {
         }
         let is_interesting: bool = (self.test)(&candidate.root)?;
         match is_interesting {
-            true => (self.best, self.scope_faults) = (candidate, scope_faults),
+            true => self.best = candidate,
             false => self.refused.extend(hash),
         }
         Ok(is_interesting)

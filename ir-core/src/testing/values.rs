@@ -235,7 +235,8 @@ impl<'a> Maker<'a> {
         let mut passed_up: Vec<Value> = Vec::new();
         let in_scope: usize = self.scope.len();
         // An interned node is never freed, and outlives any scope.
-        let may_hold_variables: bool = node_type.operations.intern.is_none() && !node_type.is_bare();
+        let may_hold_variables: bool =
+            node_type.operations.intern.is_none() && !node_type.is_bare();
         for field in plan.fields.iter().filter(|field| field.is_visited && may_hold_variables) {
             // Some of TVM's nodes compare a use before its definition, and equal no copy then.
             let seen = field.sees.iter().filter(|position| *is_own || **position < field.position);

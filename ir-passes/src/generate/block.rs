@@ -97,10 +97,7 @@ impl Builder<'_> {
         };
         let region: Ref<TensorRegion> = TensorRegion::new(source.expr(), ranges.into())?;
         self.scope.tensors.push(view.clone());
-        ir_core::NodeType::of::<MatchBufferRegion>()
-            .construct([("buffer", view.var.into_value()), ("source", region.into_value())])?
-            .cast()
-            .map(Some)
+        MatchBufferRegion::new(view.var, region).map(Some)
     }
 }
 

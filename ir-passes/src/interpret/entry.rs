@@ -1,7 +1,7 @@
 //! The outside of a run: arguments go into registers, and results and failures come out.
 
-use ir_core::{Context, DType, Error, ObjectVisitor, Order, Value};
-use ir_dialects::ir::Var;
+use ir_core::{Context, DType, Error, ObjectVisitor, Order, Path, Ref, Step, Value};
+use ir_dialects::ir::{IRModule, Var};
 
 use super::code::{Routine, Site};
 use super::compile::Parameter;
@@ -108,7 +108,7 @@ fn result(finish: &Finish<'_>) -> Option<Argument> {
 /// is not in the program, so a statement around it stands in.
 fn locate(program: &Program, message: &str, at: Position) -> Error {
     const MOST_TRIES: usize = 16;
-    let Routine { sites, site_of, .. } = &program.routines[at.routine];
+    let Routine { name, sites, site_of, .. } = &program.routines[at.routine];
     let first: &Site = &sites[site_of[at.instruction] as usize];
     let outward = std::iter::successors(Some(first), |site| Some(&sites[site.parent as usize]));
     let find = |site: &Site| {
@@ -116,8 +116,16 @@ fn locate(program: &Program, message: &str, at: Position) -> Error {
             true => Err(Error::new(message)),
             false => Ok(()),
         };
-        Context::new().once_per_node().walk(ObjectVisitor, &program.root, Order::Pre, stop).err()
+        Context::new().once_per_node().walk(ObjectVisitor, &sites[0].node, Order::Pre, stop).err()
     };
-    let found: Option<Error> = outward.take(MOST_TRIES).find_map(find);
-    found.unwrap_or_else(|| Error::new(message).with_node(&first.node))
+    let Some(error) = outward.take(MOST_TRIES).find_map(find) else {
+        return Error::new(message).with_node(&first.node);
+    };
+    let module: Option<&Ref<IRModule>> = program.root.downcast_ref();
+    let key = module.and_then(|module| module.global_var_map.get_str(name));
+    let to_function = key.into_iter().flat_map(|key| {
+        [Step::Field(IRModule::FUNCTIONS.name()), Step::Key(key.clone().into_value())]
+    });
+    let path: Path = to_function.chain(error.path().steps().iter().cloned()).collect();
+    error.with_path(&path)
 }

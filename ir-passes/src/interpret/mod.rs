@@ -54,12 +54,15 @@ pub struct Limits {
     pub max_steps: u64,
     /// The most bytes of live tensors and call frames.
     pub max_memory: u64,
+    /// The most operations that shared nodes and wide vectors may add to a program when they are
+    /// written out, beyond 64 for each distinct node.
+    pub max_expansion: u64,
 }
 
 impl Limits {
-    /// A thousand million steps, and 1 GiB.
+    /// A thousand million steps, 1 GiB, and an expansion of two million.
     pub fn new() -> Limits {
-        Limits { max_steps: 1_000_000_000, max_memory: 1 << 30 }
+        Limits { max_steps: 1_000_000_000, max_memory: 1 << 30, max_expansion: 2_000_000 }
     }
 
     /// Sets [`max_steps`](Limits::max_steps).
@@ -72,6 +75,12 @@ impl Limits {
     #[must_use]
     pub fn with_max_memory(self, max_memory: u64) -> Limits {
         Limits { max_memory, ..self }
+    }
+
+    /// Sets [`max_expansion`](Limits::max_expansion).
+    #[must_use]
+    pub fn with_max_expansion(self, max_expansion: u64) -> Limits {
+        Limits { max_expansion, ..self }
     }
 }
 
@@ -110,6 +119,15 @@ impl Program {
     /// Prepares the function of this name in a module; without a name, the only function or `main`.
     /// `root` may also be a function itself, and need not be well-formed.
     pub fn compile(root: &Value, function: Option<&str>) -> Result<Program> {
+        Program::compile_within(root, function, &Limits::new())
+    }
+
+    /// As [`compile`](Program::compile), with another [`max_expansion`](Limits::max_expansion).
+    pub fn compile_within(
+        root: &Value,
+        function: Option<&str>,
+        limits: &Limits,
+    ) -> Result<Program> {
         let all: Vec<(&str, &Ref<Function>)> = functions(root);
         let chosen: usize = match (function, &*all) {
             (_, []) => {
@@ -120,15 +138,16 @@ impl Program {
             _ if root.is::<Function>() => 0,
             _ => position(&all, function.unwrap_or("main"))?,
         };
-        Program::compile_among(root, &all, chosen)
+        Program::compile_among(root, &all, chosen, limits)
     }
 
     pub(crate) fn compile_among(
         root: &Value,
         all: &[(&str, &Ref<Function>)],
         chosen: usize,
+        limits: &Limits,
     ) -> Result<Program> {
-        let routines: Vec<code::Routine> = compile::program(all, chosen)?;
+        let routines: Vec<code::Routine> = compile::program(all, chosen, limits)?;
         Ok(Program { root: root.clone(), function: all[chosen].1.clone(), routines })
     }
 

@@ -44,7 +44,7 @@ pub(super) fn arguments(function: &Function, seed: u64, limits: &Limits) -> Resu
     let unit: i64 = *random.pick(&[1, 1, 1, 4, 4, 8]);
     let mut extent = || unit * random.between(1, if unit == 1 { 7 } else { 3 });
     let (routine, sizes): (Routine, Vec<Vec<u32>>) =
-        compile::shapes(function, &mut extent).map_err(to_error)?;
+        compile::shapes(function, limits, &mut extent).map_err(to_error)?;
     let routines: [Routine; 1] = [routine];
     let finish: Finish<'_> =
         Machine::new(&routines, &[], limits).run(&[]).map_err(|(fault, _)| to_error(fault))?;
@@ -123,7 +123,7 @@ fn float(random: &mut Random, style: Style) -> f64 {
     const SPECIAL: [f64; 7] = [0.0, -0.0, f64::INFINITY, f64::NEG_INFINITY, f64::NAN, 1e30, 1e-40];
     let fraction: f64 = random.between(1, 1 << 40) as f64 / (1u64 << 40) as f64;
     match style {
-        Style::Special if random.one_in(4) => *random.pick(&SPECIAL),
+        Style::Special if random.one_in(2) => *random.pick(&SPECIAL),
         Style::Indices | Style::Positive => 2.0 * fraction,
         Style::Bits | Style::ZeroScalars => random.between(-8, 8) as f64 / 4.0,
         Style::Wide => 200.0 * fraction - 100.0,

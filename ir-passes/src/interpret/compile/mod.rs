@@ -15,10 +15,10 @@ use ir_dialects::ir::Var;
 use ir_dialects::tirx::Function;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Runnable;
 use super::code::{Label, Register, Routine};
 use super::failure::{FailureKind, Faulty};
 use super::format::Format;
+use super::{Limits, Runnable};
 pub(super) use signature::{Parameter, shapes};
 
 /// A scalar or a vector.
@@ -57,6 +57,7 @@ struct Linker<'a> {
 /// Keeps the translation of shared nodes, which is by occurrence, linear in distinct nodes.
 #[derive(Default)]
 struct Budget {
+    free: usize,
     spent: usize,
     /// The nodes met since the free allowance ran out.
     distinct: FxHashSet<usize>,
@@ -64,13 +65,13 @@ struct Budget {
 }
 
 impl Budget {
-    const FREE: usize = 1 << 21;
     const PER_NODE: usize = 64;
-    const REFUSAL: &str = "the program is too large to run once its shared nodes are written out";
+    const REFUSAL: &str = "the program is too large to run once its shared nodes and vectors are \
+        written out; raise the limit with --max-expansion";
 
     #[inline]
     fn spend(&mut self, node: &Value) -> Faulty<()> {
-        if self.spent > Budget::FREE / 2 {
+        if self.spent > self.free / 2 {
             self.distinct.insert(node.address());
         }
         self.charge(1)
@@ -79,7 +80,7 @@ impl Budget {
     #[inline]
     fn charge(&mut self, work: usize) -> Faulty<()> {
         self.spent += work;
-        self.is_exhausted |= self.spent > Budget::FREE + Budget::PER_NODE * self.distinct.len();
+        self.is_exhausted |= self.spent > self.free + Budget::PER_NODE * self.distinct.len();
         match self.is_exhausted {
             true => Err(FailureKind::Unsupported.fault(Budget::REFUSAL)),
             false => Ok(()),
@@ -115,8 +116,12 @@ struct Builder<'a, 'b> {
 }
 
 /// The routines of `functions[entry]` and of all that it calls.
-pub(super) fn program(functions: &[(&str, &Ref<Function>)], entry: usize) -> Result<Vec<Routine>> {
-    let mut linker: Linker<'_> = Linker::new(functions);
+pub(super) fn program(
+    functions: &[(&str, &Ref<Function>)],
+    entry: usize,
+    limits: &Limits,
+) -> Result<Vec<Routine>> {
+    let mut linker: Linker<'_> = Linker::new(functions, limits);
     linker.extensions.check()?;
     linker.wanted.push(entry);
     let mut routines: Vec<Routine> = Vec::new();
@@ -133,13 +138,15 @@ pub(super) fn program(functions: &[(&str, &Ref<Function>)], entry: usize) -> Res
 }
 
 impl<'a> Linker<'a> {
-    fn new(functions: &'a [(&'a str, &'a Ref<Function>)]) -> Linker<'a> {
+    fn new(functions: &'a [(&'a str, &'a Ref<Function>)], limits: &Limits) -> Linker<'a> {
+        // Registers are numbered in 32 bits.
+        let free: usize = limits.max_expansion.min(1 << 30) as usize;
         Linker {
             functions,
             wanted: Vec::new(),
             routine_of: FxHashMap::default(),
             extensions: Behaviors::get(),
-            budget: Budget::default(),
+            budget: Budget { free, ..Budget::default() },
         }
     }
 

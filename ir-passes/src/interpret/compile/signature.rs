@@ -6,6 +6,7 @@ use ir_dialects::prim::BinaryOp;
 use ir_dialects::tirx::Function;
 
 use super::{Builder, Linker, Number, Operand};
+use crate::interpret::Limits;
 use crate::interpret::code::{Instruction, Invocation, Placement, Register, Routine};
 use crate::interpret::failure::{FailureKind, Fault, Faulty, ill_formed, unsupported};
 use crate::interpret::format::Format;
@@ -36,9 +37,10 @@ impl Parameter<'_> {
 /// variable in the shapes. A number among those variables has that value as its one size.
 pub(in crate::interpret) fn shapes(
     function: &Function,
+    limits: &Limits,
     choose: &mut dyn FnMut() -> i64,
 ) -> Faulty<(Routine, Vec<Vec<Register>>)> {
-    let mut linker: Linker<'_> = Linker::new(&[]);
+    let mut linker: Linker<'_> = Linker::new(&[], limits);
     let mut builder: Builder<'_, '_> = Builder::new(&mut linker);
     let mut variables: Vec<Var> = Vec::new();
     let mut context: Context = Context::new().once_per_node();

@@ -1,0 +1,166 @@
+//! `reduce`: shrinks a program while it still fails.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::Args;
+use ir_core::testing::reduce;
+use ir_core::{Error, Result, Value};
+use ir_passes::interpret::{Limits, Program as Runnable};
+use ir_passes::validate::{ValidatedPass, Validator, Verdict as Validated};
+use ir_passes::{PassManager, check_well_formed, count_occurrences};
+
+use crate::console::{Console, Program};
+use crate::external::{Ending, ExternalTest};
+use crate::failure::{Failure, Outcome, Verdict};
+use crate::format::{self, Format};
+use crate::options::{Destination, SizeLimit};
+use crate::validation::{VALIDATING, Validation};
+
+/// Shrink a program while a command, or the validation of passes, still fails on it
+#[derive(Args)]
+#[command(after_help = "Examples:
+  irkit reduce scale.ir --grep 'divided by zero' -o small.ir -- irkit run {} --random 2
+
+With `-p PASS,... --validate` in place of a command, the same pass must go on changing a result.")]
+pub(crate) struct Reduce {
+    /// The program
+    file: PathBuf,
+    /// The command, which must go on ending as it does on FILE. `{}` stands for the program's file,
+    /// which is otherwise the last argument
+    #[arg(last = true, value_name = "COMMAND", required_unless_present = VALIDATING)]
+    command: Vec<OsString>,
+    /// The command must also go on printing this text; it need not fail then
+    #[arg(long, value_name = "TEXT", conflicts_with = VALIDATING)]
+    grep: Option<String>,
+    /// End the command after this many seconds, which counts as an ending of its own
+    #[arg(long, value_name = "SECONDS", default_value_t = 60, conflicts_with = VALIDATING)]
+    timeout: u32,
+    /// Keep a pass among those of -p changing a result
+    #[arg(long = "validate", id = VALIDATING, requires = "passes", conflicts_with = "command")]
+    validate: bool,
+    /// The passes to validate, in order
+    #[arg(short, long, value_name = "PASS,...", value_delimiter = ',', requires = VALIDATING)]
+    passes: Vec<String>,
+    #[command(flatten)]
+    destination: Destination,
+    #[command(flatten)]
+    limit: SizeLimit,
+    #[command(flatten)]
+    validation: Validation,
+}
+
+type Test<'a> = Box<dyn FnMut(&Value) -> Result<bool> + 'a>;
+
+impl Reduce {
+    pub(crate) fn run(self, console: &mut Console<'_>) -> Outcome {
+        let program: Program = console.load(&self.file)?;
+        let mut test: Test<'_> = match self.validate {
+            true => self.validation_test(console, &program.root)?,
+            false => self.command_test(console, &program)?,
+        };
+        // Slipping into an ill-formed program would trade the fault for a duller one.
+        let is_well_formed: bool = check_well_formed(&program.root).is_ok();
+        let first: u64 = count_occurrences(&program.root);
+        let (mut tests, mut least): (u64, u64) = (0, first);
+        let small: Result<Value> = reduce(&program.root, |candidate| {
+            if candidate.same_as(&program.root) {
+                return Ok(true);
+            }
+            if is_well_formed && !check_well_formed(candidate).is_ok() {
+                return Ok(false);
+            }
+            let still_fails: bool = test(candidate)?;
+            tests += 1;
+            if still_fails {
+                least = count_occurrences(candidate);
+                self.save_so_far(console, candidate, program.format);
+            }
+            console.progress(format_args!("{tests} tests, {first} nodes down to {least}"));
+            Ok(still_fails)
+        });
+        console.progress("");
+        self.destination.save(console, &small?, program.format)?;
+        console.note(format_args!("reduced {first} nodes to {least} in {tests} tests"));
+        Ok(Verdict::Yes)
+    }
+
+    /// Lets an interrupted reduction leave its best program. A failure shows at the last save.
+    fn save_so_far(&self, console: &mut Console<'_>, root: &Value, incoming: Format) {
+        if self.destination.output.as_ref().is_some_and(|out| console.is_replaceable(out)) {
+            let _ = self.destination.save(console, root, incoming);
+        }
+    }
+
+    fn command_test(
+        &self,
+        console: &mut Console<'_>,
+        program: &Program,
+    ) -> Result<Test<'_>, Failure> {
+        let format: Format = program.format;
+        let timeout: Duration = Duration::from_secs(self.timeout.into());
+        let name: &str = if format == Format::Text { "candidate.ir" } else { "candidate.json" };
+        let external: ExternalTest<'_> =
+            ExternalTest::new(&self.command, name, timeout, console.folder())?;
+        let (ending, output): (Ending, String) =
+            external.run(&format::write(&program.root, format, false)?)?;
+        let prints = |output: &str| self.grep.as_ref().is_none_or(|text| output.contains(text));
+        if !prints(&output) {
+            return Err(Failure::new(format_args!(
+                "the command {ending} without printing the text of --grep"
+            )));
+        }
+        if ending.is_success() && self.grep.is_none() {
+            return Err(Failure::new(
+                "the command succeeds on the program, so there is no failure to keep",
+            ));
+        }
+        Ok(Box::new(move |candidate| {
+            let Ok(text) = format::write(candidate, format, false) else { return Ok(false) };
+            external.run(&text).map(|(now, output)| now == ending && prints(&output))
+        }))
+    }
+
+    fn validation_test(
+        &self,
+        console: &mut Console<'_>,
+        root: &Value,
+    ) -> Result<Test<'_>, Failure> {
+        let manager: PassManager = PassManager::new().with_context(self.limit.context());
+        let manager: PassManager =
+            self.passes.iter().try_fold(manager, |manager, name| manager.with_pass(name.trim()))?;
+        let mut validator: Validator = self.validation.validator(console)?;
+        let passes: Vec<ValidatedPass> = validator.run_passes(&manager, &mut root.clone())?;
+        let count: usize = passes.len();
+        let Some(ValidatedPass {
+            name, before, verdict: Some(Validated::Differs(difference)), ..
+        }) = passes.last()
+        else {
+            let unknown = |pass: ValidatedPass| match pass.verdict? {
+                Validated::NotValidated(reason) => {
+                    Some(format!("; `{}` is not validated: {reason}", pass.name))
+                }
+                _ => None,
+            };
+            let unknown: String = passes.into_iter().find_map(unknown).unwrap_or_default();
+            return Err(Failure::new(format_args!("no pass is seen to change a result{unknown}")));
+        };
+        console.note(format_args!("pass `{name}` changes a result: {difference}"));
+        // A cut often leaves a loop without its exit, so allow little more than the fault needs.
+        let limits: Limits = validator.limits();
+        let steps: u64 =
+            Runnable::compile_within(before, difference.case.function.as_deref(), &limits)?
+                .run(&difference.case.args, &limits)
+                .map_err(Error::from)?
+                .steps;
+        let enough: u64 = steps.saturating_mul(32).saturating_add(100_000);
+        validator = validator.with_limits(limits.with_max_steps(limits.max_steps.min(enough)));
+        Ok(Box::new(move |candidate| {
+            let passes = validator.run_passes(&manager, &mut candidate.clone()).unwrap_or_default();
+            let verdict: Option<&Validated> =
+                passes.get(count - 1).and_then(|it| it.verdict.as_ref());
+            Ok(matches!(verdict, Some(Validated::Differs(_))))
+        }))
+    }
+}

@@ -1,0 +1,138 @@
+//! `run`: interprets a function.
+
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use ir_core::text::Diagnostic;
+use ir_passes::interpret::{self, Argument, Case, FailureKind, Limits, Scalar};
+use rustc_hash::FxHashSet;
+
+use crate::console::{Console, Program};
+use crate::failure::{Failure, Outcome, Verdict};
+use crate::npy;
+use crate::validation::{RunLimits, read_case};
+
+/// Interpret a function, and print its arguments afterwards and its result
+#[derive(Args)]
+#[command(after_help = "Examples:
+  irkit run scale.ir --args scale.case.json
+  irkit run scale.ir --random 7 --save arrays
+  irkit run scale.ir scale.npy -5 2")]
+pub(crate) struct Run {
+    /// The program
+    file: PathBuf,
+    /// A .npy file or a number for each parameter
+    #[arg(value_name = "ARG", allow_negative_numbers = true, conflicts_with_all = ["args", "random"])]
+    values: Vec<PathBuf>,
+    /// The function to run [default: that of the case, or the only one, or main]
+    #[arg(long, value_name = "F")]
+    function: Option<String>,
+    /// Take the `args` of this case file
+    #[arg(long, value_name = "CASE.json", conflicts_with = "random")]
+    args: Option<PathBuf>,
+    /// Make up the arguments from this seed
+    #[arg(long, value_name = "SEED")]
+    random: Option<u64>,
+    /// Write each tensor to DIR/NAME.npy, and print the file's name in place of its data
+    #[arg(long, value_name = "DIR")]
+    save: Option<PathBuf>,
+    #[command(flatten)]
+    limits: RunLimits,
+}
+
+impl Run {
+    pub(crate) fn run(self, console: &mut Console<'_>) -> Outcome {
+        let loaded: Program = console.load(&self.file)?;
+        let case: Case = match &self.args {
+            Some(path) => read_case(console, path)?,
+            None => Case::default(),
+        };
+        let function: Option<&str> = self.function.as_deref().or(case.function.as_deref());
+        let limits: Limits = self.limits.over(Limits::new());
+        let program: interpret::Program =
+            interpret::Program::compile_within(&loaded.root, function, &limits)
+                .map_err(|error| error.context(&loaded.name))?;
+        let arguments: Vec<Argument> = match (self.random, &self.args) {
+            (Some(seed), _) => program.random_arguments(seed, &limits)?,
+            (_, Some(_)) => case.args,
+            _ if self.values.is_empty() && !program.function().params.is_empty() => {
+                return Err(Failure::new(format_args!(
+                    "`{}` needs arguments: give .npy files and numbers, --args CASE.json or --random SEED",
+                    program.name()
+                )));
+            }
+            _ => {
+                self.values.iter().map(|word| argument(console, word)).collect::<Result<_, _>>()?
+            }
+        };
+        let outcome: interpret::Outcome = match program.run(&arguments, &limits) {
+            Ok(outcome) => outcome,
+            Err(failure) => {
+                let shown: Diagnostic = console.diagnose(failure.error(), Some(&loaded.root));
+                console.note(match failure.kind() {
+                    FailureKind::Arguments => return Err(Failure::new(failure.error().message())),
+                    FailureKind::StepLimit => shown.with_help("raise the limit with --max-steps"),
+                    FailureKind::MemoryLimit => {
+                        shown.with_help("raise the limit with --max-memory")
+                    }
+                    _ => shown,
+                });
+                return Ok(Verdict::No);
+            }
+        };
+        if let Some(undefined) = &outcome.undefined {
+            let shown: Diagnostic = console.diagnose(undefined, Some(&loaded.root)).as_warning();
+            console.note(
+                shown.with_help("this is undefined, so compiled code may give other results"),
+            );
+        }
+        self.show(console, &program, &outcome).map(|()| Verdict::Yes)
+    }
+
+    fn show(
+        &self,
+        console: &mut Console<'_>,
+        program: &interpret::Program,
+        outcome: &interpret::Outcome,
+    ) -> Result<(), Failure> {
+        let mut taken: FxHashSet<String> = FxHashSet::default();
+        let mut after: Vec<String> = Vec::new();
+        for (param, value) in program.function().params.iter().zip(&outcome.after) {
+            after.push(match (value, &self.save) {
+                (Argument::Tensor(tensor), Some(folder)) => {
+                    let file: PathBuf =
+                        folder.join(file_name(&param.name, after.len(), &mut taken));
+                    console.create_folder(folder)?;
+                    console.write_to(Some(&file), &npy::write(tensor)?)?;
+                    serde_json::Value::from(file.to_string_lossy()).to_string()
+                }
+                _ => value.to_string(),
+            });
+        }
+        let result: String = outcome.result.as_ref().map_or("null".to_owned(), Argument::to_string);
+        writeln!(console, r#"{{"after": [{}], "result": {result}}}"#, after.join(", "))
+    }
+}
+
+fn argument(console: &mut Console<'_>, word: &Path) -> Result<Argument, Failure> {
+    let text: &str = word.to_str().unwrap_or_default();
+    let number: Option<Scalar> = (text.parse().map(Scalar::Int).ok())
+        .or_else(|| text.parse().map(Scalar::Float).ok())
+        .or_else(|| text.parse::<bool>().map(Scalar::from).ok());
+    match number {
+        Some(number) => Ok(Argument::Scalar(number)),
+        None => Ok(npy::read(&console.read(word)?)
+            .map_err(|error| error.context(word.display()))?
+            .into()),
+    }
+}
+
+/// A parameter may have any name, even one that is a path or that another has.
+fn file_name(name: &str, position: usize, taken: &mut FxHashSet<String>) -> String {
+    let is_plain: bool = (1..=64).contains(&name.len())
+        && name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_');
+    match is_plain && taken.insert(name.to_ascii_lowercase()) {
+        true => format!("{name}.npy"),
+        false => format!("arg-{position}.npy"),
+    }
+}

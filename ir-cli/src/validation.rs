@@ -1,0 +1,163 @@
+//! What the commands that run programs share.
+
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use ir_core::{Error, Value};
+use ir_passes::interpret::{Case, Limits};
+use ir_passes::validate::{Difference, Validator, Verdict as Validated};
+
+use crate::console::Console;
+use crate::failure::{Failure, Outcome, Verdict};
+use crate::format::{self, Format};
+
+/// The id of the flag that turns on validation in a command.
+pub(crate) const VALIDATING: &str = "validating";
+
+#[derive(Args)]
+pub(crate) struct RunLimits {
+    /// Stop a run after this many operations [default: 1000000000, or a tenth to validate]
+    #[arg(long, value_name = "N")]
+    max_steps: Option<u64>,
+    /// Stop a run whose tensors need more than this, in bytes or with K, M or G
+    #[arg(long, value_name = "SIZE", default_value = "1G", value_parser = parse_size)]
+    max_memory: u64,
+    /// Refuse a program that grows by more operations than this when its shared nodes and vectors
+    /// are written out
+    #[arg(long, value_name = "N", default_value_t = Limits::new().max_expansion)]
+    max_expansion: u64,
+}
+
+impl RunLimits {
+    pub(crate) fn over(&self, usual: Limits) -> Limits {
+        usual
+            .with_max_steps(self.max_steps.unwrap_or(usual.max_steps))
+            .with_max_memory(self.max_memory)
+            .with_max_expansion(self.max_expansion)
+    }
+}
+
+fn parse_size(text: &str) -> Result<u64, &'static str> {
+    let unit = |(letter, shift): (char, u32)| Some((text.strip_suffix(letter)?, shift));
+    let (digits, shift): (&str, u32) =
+        [('K', 10), ('M', 20), ('G', 30)].into_iter().find_map(unit).unwrap_or((text, 0));
+    let bytes: Option<u64> =
+        digits.parse().ok().and_then(|count: u64| count.checked_mul(1 << shift));
+    bytes.ok_or("expected a size such as 4096, 64K, 512M or 2G")
+}
+
+pub(crate) fn read_case(console: &mut Console<'_>, path: &Path) -> Result<Case, Failure> {
+    let bytes: Vec<u8> = console.read(path)?;
+    let text: &str = &String::from_utf8_lossy(&bytes);
+    let case: Result<Case, Error> = Case::from_json(text.trim_start_matches('\u{feff}'));
+    Ok(case.map_err(|error| error.context(path.display()))?)
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Running")]
+pub(crate) struct Validation {
+    /// Run only this function [default: each one]
+    #[arg(long, value_name = "F", requires = VALIDATING)]
+    function: Option<String>,
+    /// Run on the `args` of this case file, instead of random inputs
+    #[arg(long, value_name = "CASE.json", requires = VALIDATING)]
+    args: Option<PathBuf>,
+    /// The seed of the first random input
+    #[arg(long, default_value_t = 0, requires = VALIDATING)]
+    seed: u64,
+    /// How many random inputs to compare each function on
+    #[arg(long, value_name = "N", default_value_t = 8, requires = VALIDATING)]
+    inputs: usize,
+    /// Let floats differ by this much, both relative and absolute
+    #[arg(long, value_name = "X", default_value_t = 0.0, requires = VALIDATING)]
+    tolerance: f64,
+    #[command(flatten)]
+    limits: RunLimits,
+}
+
+impl Validation {
+    pub(crate) fn validator(&self, console: &mut Console<'_>) -> Result<Validator, Failure> {
+        let mut validator: Validator = (Validator::new().with_seed(self.seed))
+            .with_inputs(self.inputs)
+            .with_tolerance(self.tolerance);
+        validator = validator.clone().with_limits(self.limits.over(validator.limits()));
+        let mut function: Option<String> = self.function.clone();
+        if let Some(path) = &self.args {
+            let case: Case = read_case(console, path)?;
+            (function, validator) =
+                (function.or(case.function), validator.with_arguments(case.args));
+        }
+        Ok(function.iter().fold(validator, |validator, name| validator.with_function(name)))
+    }
+}
+
+/// `opt --validate`, from one pass to the next.
+pub(crate) struct PassValidation {
+    validator: Validator,
+    reproducer: PathBuf,
+    last: Value,
+    not_validated: Vec<String>,
+}
+
+impl PassValidation {
+    pub(crate) fn new(validator: Validator, reproducer: &Path, root: &Value) -> PassValidation {
+        let (reproducer, last): (PathBuf, Value) = (reproducer.to_owned(), root.clone());
+        PassValidation { validator, reproducer, last, not_validated: Vec::new() }
+    }
+
+    /// Fails if `pass`, which has just left `root`, changed a result.
+    pub(crate) fn after(
+        &mut self,
+        console: &mut Console<'_>,
+        pass: &str,
+        root: &Value,
+    ) -> Result<(), Error> {
+        let before: Value = std::mem::replace(&mut self.last, root.clone());
+        if before.same_as(root) {
+            console.note(format_args!("{pass}: no change"));
+            return Ok(());
+        }
+        let verdict: Validated = self.validator.compare(&before, root);
+        if let Validated::Differs(difference) = verdict {
+            match self.write_reproducer(console, pass, &before, &difference) {
+                Ok(command) => console.note(format_args!("wrote a reproducer: {command}")),
+                Err(failure) => _ = failure.report(console),
+            }
+            return Err(Error::new(format_args!("pass `{pass}` changes a result: {difference}")));
+        }
+        if !matches!(verdict, Validated::Same { .. }) {
+            self.not_validated.push(format!("`{pass}`"));
+        }
+        console.note(format_args!("{pass}: {verdict}"));
+        Ok(())
+    }
+
+    pub(crate) fn finish(self) -> Outcome {
+        match self.not_validated.join(", ") {
+            passes if passes.is_empty() => Ok(Verdict::Yes),
+            passes => Err(Failure::new(format_args!(
+                "not validated: {passes}; the program is written all the same"
+            ))),
+        }
+    }
+
+    /// Gives the command that shows the fault again, which the file also starts with.
+    fn write_reproducer(
+        &self,
+        console: &mut Console<'_>,
+        pass: &str,
+        before: &Value,
+        difference: &Difference,
+    ) -> Result<String, Failure> {
+        let case: PathBuf = self.reproducer.with_extension("case.json");
+        let (file, args) = (self.reproducer.to_string_lossy(), case.to_string_lossy());
+        let words: [&str; 8] =
+            [console.tool.name(), "opt", &file, "-p", pass, "--validate", "--args", &args];
+        let command: String = shlex::try_join(words).map_err(Failure::new)?;
+        let mut text: String = command.lines().map(|line| format!("# {line}\n")).collect();
+        text += &format::write(before, Format::Text, false)?;
+        console.write_to(Some(&self.reproducer), text.as_bytes())?;
+        console.write_to(Some(&case), format!("{}\n", difference.case).as_bytes())?;
+        Ok(command)
+    }
+}

@@ -1,0 +1,190 @@
+//! `run`, `opt --validate`, `diff --run` and `reduce`.
+
+use ir_cli::FileTests;
+use ir_core::{Order, Pass, PassContext, Ref, Result, Value, map, register, text};
+use ir_dialects::prim::{Div, FloorDiv};
+use ir_passes::generate::Generator;
+
+use crate::support::{Folder, irkit};
+
+/// A pass that is wrong for negative numbers.
+struct Truncate;
+
+impl Pass for Truncate {
+    fn summary(&self) -> &str {
+        "Takes a division that rounds down for one that truncates"
+    }
+
+    fn run(&self, root: &mut Value, _: &PassContext) -> Result<bool> {
+        map(root, Order::Post, |node: &Ref<FloorDiv>| {
+            Div::new(node.a.clone(), node.b.clone()).map(Some)
+        })
+    }
+}
+register!(name "wrongly-truncate" as dyn Pass = &Truncate);
+
+/// Runs commands on `program` in this process, where the wrong pass is known, and gives what they
+/// printed in the form of a file test.
+fn in_process(program: &str, commands: &[&str]) -> (Folder, String) {
+    let folder = Folder::new();
+    std::fs::create_dir(folder.path("own")).unwrap();
+    let commands: String = commands.iter().map(|command| format!("#$ {command}\n")).collect();
+    folder.write("own/test.ir", format!("{program}\n{commands}"));
+    FileTests::in_folder(folder.path("own")).rewriting(true).run().unwrap();
+    let transcript = folder.read("own/test.ir")[program.len()..].to_owned();
+    (folder, transcript)
+}
+
+#[test]
+fn a_wrong_pass_is_named_and_its_program_reduced() {
+    let program = Generator::new().with_size(80).program(5).unwrap();
+    assert!(ir_passes::count_occurrences(&program) > 1000);
+    let passes = "-p cse,wrongly-truncate,simplify --validate";
+    let (folder, transcript) = in_process(
+        &text::print(&program),
+        &[
+            &format!("opt - {passes} -o out.txt --reproducer bug.txt"),
+            "opt bug.txt -p wrongly-truncate --validate --args bug.case.json --reproducer again.txt",
+            &format!("reduce - {passes} --inputs 3 -o small.txt"),
+            &format!("opt small.txt {passes} --reproducer again.txt"),
+        ],
+    );
+    println!("{transcript}\n{}", folder.read("own/small.txt"));
+    assert!(transcript.contains("cse: the same results on 8 inputs"));
+    assert_eq!(transcript.matches("error: pass `wrongly-truncate` changes a result").count(), 3);
+    assert_eq!(transcript.matches("#? 1").count(), 3);
+    assert!(!folder.path("own/out.txt").exists());
+    assert!(folder.read("own/bug.txt").starts_with("# irkit opt bug.txt -p wrongly-truncate "));
+    assert!(folder.read("own/small.txt").lines().count() < 15);
+}
+
+#[test]
+fn run_takes_a_case_or_arrays_and_saves_arrays() {
+    let expected =
+        r#"{"after": [{"dtype": "int32", "shape": [3], "data": [3, 5, 8]}, 5, 2], "result": null}"#;
+    let folder = Folder::new();
+    assert_eq!(
+        folder.irkit(&["run", "scale.ir", "--args", "scale.case.json"]).output().trim(),
+        expected
+    );
+    assert_eq!(folder.irkit(&["run", "scale.ir", "scale.npy", "5", "2"]).output().trim(), expected);
+    let saved = folder.irkit(&["run", "scale.ir", "scale.npy", "5", "2", "--save", "out"]).output();
+    assert_eq!(saved.trim(), r#"{"after": ["out/A.npy", 5, 2], "result": null}"#);
+    assert!(
+        folder
+            .irkit(&["run", "scale.ir", "out/A.npy", "-1", "1"])
+            .output()
+            .contains("[-3, -5, -8]")
+    );
+    let random = |seed: &str| folder.irkit(&["run", "scale.ir", "--random", seed]).output();
+    assert!(random("7") == random("7") && random("7") != random("15"));
+}
+
+#[test]
+fn a_failed_run_points_at_its_statement() {
+    let ran = irkit(&["run", "scale.ir", "scale.npy", "5", "0"]);
+    assert_eq!((ran.code, &*ran.stdout), (1, ""));
+    assert!(
+        ran.stderr.contains("5 is divided by zero") && ran.stderr.contains("scale.ir:3:9"),
+        "{ran:?}"
+    );
+    for flag in ["--max-steps", "--max-memory"] {
+        let ran = irkit(&["run", "scale.ir", "scale.npy", "5", "2", flag, "10"]);
+        assert!(ran.code == 1 && ran.stderr.contains(flag), "{ran:?}");
+    }
+    let ran = irkit(&["run", "scale.ir", "scale.npy", "2000000000", "2"]);
+    assert!(
+        ran.code == 0 && ran.stderr.starts_with("warning: a signed integer overflows"),
+        "{ran:?}"
+    );
+}
+
+#[test]
+fn bad_arguments_are_refused() {
+    let folder = Folder::new();
+    let array = std::fs::read(folder.path("scale.npy")).unwrap();
+    folder.write("short.npy", &array[..array.len() - 4]);
+    folder.write("cut.npy", &array[..20]);
+    for (arguments, message) in [
+        (&[][..], "needs arguments"),
+        (&["scale.npy", "1"], "2 arguments for 3 parameters"),
+        (&["scale.npy", "1", "0.5"], "`over` is a int32, but is given 0.5"),
+        (&["1", "1", "1"], "`A` needs a tensor"),
+        (
+            &["short.npy", "1", "1"],
+            "short.npy: a tensor of shape [3] has 3 values, but there are 2",
+        ),
+        (&["cut.npy", "1", "1"], "cut.npy: this is not a .npy file"),
+        (&["--args", "scale.ir"], "scale.ir: "),
+        (&["--random", "1", "--function", "other"], "there is no function `other`"),
+    ] {
+        let ran = folder.irkit(&[&["run", "scale.ir"], arguments].concat());
+        assert!(ran.code == 2 && ran.stderr.contains(message), "{ran:?}");
+    }
+}
+
+#[test]
+fn a_parameters_name_cannot_place_its_file() {
+    let folder = Folder::new();
+    folder.write("one.ir", "fn main(Q: int8[1], q: int8[1], R: int8[1]) {}");
+    let json = folder.irkit(&["opt", "one.ir", "--emit", "json"]).output();
+    folder.write("one.json", json.replace("\"R\"", "\"../R\""));
+    let saved = folder.irkit(&["run", "one.json", "--random", "0", "--save", "out"]).output();
+    assert!(saved.contains(r#"["out/Q.npy", "out/arg-1.npy", "out/arg-2.npy"]"#), "{saved}");
+}
+
+#[test]
+fn diff_compares_results() {
+    let folder = Folder::new();
+    let original = folder.read("scale.ir");
+    for (from, to, code, message) in [
+        ("i + 0", "i", 0, "the same results on 8 inputs"),
+        ("0..n", "1..n", 1, "changed.ir differs from scale.ir: in `scale`, A[0] is"),
+        ("i + 0", "my.op<int32>(i)", 2, "not validated: `scale`: the interpreter cannot run"),
+    ] {
+        folder.write("changed.ir", original.replace(from, to));
+        let ran = folder.irkit(&["diff", "--run", "scale.ir", "changed.ir"]);
+        assert!(
+            ran.code == code && (ran.stdout.clone() + &ran.stderr).contains(message),
+            "{ran:?}"
+        );
+    }
+}
+
+#[test]
+fn what_cannot_be_run_is_written_but_not_passed() {
+    let program = "fn main(A: int32[1]) { A[0] = my.op<int32>(1 + 1) }";
+    let ran =
+        Folder::new().irkit_with_input(&["opt", "-", "-p", "simplify,cse", "--validate"], program);
+    assert!(ran.code == 2 && ran.stdout.contains("(2)"), "{ran:?}");
+    assert!(
+        ran.stderr.contains("simplify: not validated") && ran.stderr.contains("cse: no change")
+    );
+}
+
+#[test]
+fn reduce_keeps_a_command_failing() {
+    let folder = Folder::new();
+    let ran = folder.shell("irkit reduce scale.ir --grep 'by zero' -- irkit run {} --random 2");
+    assert!(ran.code == 0 && ran.stderr.starts_with("reduced "), "{ran:?}");
+    assert!(ran.stdout.len() < 80 && ran.stdout.contains(['/', '%']), "{ran:?}");
+    assert!(!ran.stderr.contains('\r'), "progress is for terminals");
+    for (arguments, message) in [
+        ("-- true", "the command succeeds"),
+        ("--grep absent -- false", "without printing"),
+        ("-- ./absent", "cannot run `./absent`"),
+        ("-p simplify --validate", "no pass is seen to change a result"),
+    ] {
+        let ran = folder.shell(&format!("irkit reduce scale.ir {arguments}"));
+        assert!(ran.code == 2 && ran.stderr.contains(message), "{ran:?}");
+    }
+}
+
+#[test]
+fn a_command_that_hangs_is_ended() {
+    let folder = Folder::new();
+    folder.write("empty.ir", "fn main() {}");
+    let hangs = "sh -c 'grep -q main $0 && exec sleep 60'";
+    let ran = folder.shell(&format!("irkit reduce empty.ir --timeout 1 --grep absent -- {hangs}"));
+    assert!(ran.code == 2 && ran.stderr.contains("the command times out"), "{ran:?}");
+}
