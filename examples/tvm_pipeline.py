@@ -37,7 +37,9 @@ def irkit_pass(passes: str) -> Any:
 
 
 # The two releases have different words for a function and for a tensor.
-WORDS: tuple[str, str] = ("prim_func", "Buffer") if tvm.__name__ == "tvm" else ("function", "Tensor")
+WORDS: tuple[str, str] = (
+    ("prim_func", "Buffer") if tvm.__name__ == "tvm" else ("function", "Tensor")
+)
 SOURCE: str = f"""
 @T.{WORDS[0]}
 def main(A: T.{WORDS[1]}((32,), "float32"), B: T.{WORDS[1]}((32,), "float32")):

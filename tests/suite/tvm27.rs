@@ -11,7 +11,7 @@ use ir_dialects::ir::{
     TupleType, VarNode,
 };
 use ir_dialects::prim::{BinaryOp, max};
-use ir_dialects::s_tir::MatchBufferRegion;
+use ir_dialects::s_tir::{MatchBufferRegion, SBlock};
 use ir_dialects::tirx::{AttrStmt, BufferType, CallFFIKernelAttr, Function, TensorType};
 use ir_dialects::tvm27::{self, ForeignFunction, TilePrimitiveCall};
 use serde_json::{Value as Json, json};
@@ -163,6 +163,15 @@ fn relax_goes_through_untouched_and_the_file_does_not_grow() {
 
     let alone = tvm27::to_string(module.function("main").unwrap()).unwrap_err();
     assert!(alone.message().contains("only in the module"), "{alone}");
+}
+
+#[test]
+fn beside_relax_a_function_gets_its_root_block_back() {
+    let mut root = read(WITH_RELAX);
+    ir_passes::PassManager::new().with_pass("lower-blocks").unwrap().run(&mut root).unwrap();
+    assert!(all::<Ref<SBlock>>(&root).is_empty());
+    let blocks = all::<Ref<SBlock>>(&there_and_back(&root));
+    assert_eq!(blocks.iter().map(|block| &*block.name_hint).collect::<Vec<_>>(), ["root"]);
 }
 
 fn call(op: &str, args: Array<Expr>) -> Ref<Call> {

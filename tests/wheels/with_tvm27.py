@@ -10,6 +10,7 @@ import tvm_ffi
 from harness import CORPUS, REPOSITORY, Output, Tally, opt_each, programs
 
 PASSES: str = "convert-ssa,simplify,remove-no-op"
+LOWERING: str = "lower-blocks,unroll-loop,simplify,flatten-tensor,cse"
 
 
 def is_unchanged(output: Output) -> bool:
@@ -77,12 +78,14 @@ def main() -> None:
     tally.check("corpus programs that come back equal", opt_each(old, *emit), is_unchanged)
     tally.check("fixtures that come back equal", opt_each(own, *emit), is_unchanged)
     tally.check("programs that load after passes", opt_each(old, "-p", PASSES, *emit), loads)
-    tally.check(
-        "Relax modules that build after passes, and compute the same",
-        opt_each([file for file in old + own if has_relax(file)], "-p", PASSES, *emit),
-        builds_and_computes_the_same,
-        at_least=2,
-    )
+    with_relax: list[Path] = [file for file in old + own if has_relax(file)]
+    for passes in [PASSES, LOWERING]:
+        tally.check(
+            f"Relax modules that build after {passes}, and compute the same",
+            opt_each(with_relax, "-p", passes, *emit),
+            builds_and_computes_the_same,
+            at_least=2,
+        )
     tally.check(
         "TIRx programs that export accepts, all of which load",
         opt_each(programs(CORPUS / "tirx/programs"), *emit),

@@ -1,6 +1,6 @@
 //! The text form: `fun f => f 1 + 2`. Without this file, every node would have the generic one.
 
-use kit::text::{Diagnostic, Parser, Printer, Syntax, Trigger};
+use kit::text::{Diagnostic, Mark, Parser, Printer, Syntax, Trigger};
 use kit::{Ref, Value, register};
 
 use crate::{Apply, Function, Number, Sum, Term, Variable};
@@ -96,7 +96,7 @@ impl Syntax for NumberSyntax {
     }
 
     fn parse(&self, input: &mut Parser<'_>) -> Result<Value, Diagnostic> {
-        let start = input.mark();
+        let start: Mark = input.mark();
         match input.number()? {
             (value, "" | "n") if let Ok(value) = value.cast() => {
                 Ok(Number::new(value).into_value())

@@ -7,6 +7,7 @@ use ir_core::{
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::foreign::with_root_blocks;
 use super::schema::{Counterpart, Form, OldField};
 use super::{ForeignFunction, TilePrimitiveCall, VERSION, ops, spellings};
 use crate::ir::{
@@ -32,10 +33,11 @@ pub(super) struct Exporter {
 
 pub(super) fn export(root: &Value) -> Result<String> {
     let mut exporter: Exporter = Exporter::default();
-    if let Some(module) = root.downcast_ref::<IRModule>() {
+    let module: Option<Ref<IRModule>> = root.downcast_ref().map(with_root_blocks).transpose()?;
+    if let Some(module) = &module {
         exporter.resume(module).map_err(|error| error.context("the carried Relax table"))?;
     }
-    match exporter.index(root) {
+    match exporter.index(module.as_ref().map_or(root, Ref::as_value)) {
         Ok(root) => Ok(exporter.writer.finish(root, VERSION)),
         Err(error) => {
             let mut trail: Vec<Step> = Vec::new();

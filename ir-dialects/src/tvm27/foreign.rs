@@ -5,11 +5,14 @@
 
 use ir_core::json::{RawField, RawGraph, RawNode, RawWriter};
 use ir_core::{Array, Error, Map, Ref, Result, Str, Value, ir_node};
+use rustc_hash::FxHashSet;
 
 use super::VERSION;
 use super::export::Exporter;
 use super::import::{Importer, pairs};
-use crate::ir::{BaseFunc, GlobalInfo, GlobalVar, IRModule, Var};
+use crate::ir::{BaseFunc, GlobalInfo, GlobalVar, IRModule, SeqStmt, Stmt, Var};
+use crate::s_tir::{SBlock, SBlockRealize};
+use crate::tirx::{self, Function};
 
 /// The key of [`ForeignNodes`] in a module's `global_infos`.
 const KEY: &str = "tvm27.foreign";
@@ -33,6 +36,9 @@ pub struct ForeignNodes {
     types: Map<Str, Value>,
     /// The index of each entry of `global_infos`.
     infos: Map<Str, Value>,
+    /// The TIRx functions whose body was a root block, which Relax's passes expect to find again.
+    #[ir(default)]
+    rooted: Array<Str>,
     /// The variables that the table shares with TIRx functions.
     #[ir(ignore)]
     variables: Array<Var>,
@@ -77,16 +83,21 @@ impl Importer<'_> {
         if foreign.is_empty() && infos.is_empty() {
             return Ok(module.into_value());
         }
-        let carried: Ref<GlobalInfo> = self.carry([&names, &types, &infos], &foreign)?.upcast();
-        let infos = Map::new().with(KEY.into(), [carried].into());
+        let rooted =
+            tirx::functions(module.as_value()).into_iter().filter(|(_, it)| has_root_block(it));
+        let carried: Ref<GlobalInfo> = (self.carry([&names, &types, &infos], &foreign)?)
+            .with(ForeignNodes::ROOTED, rooted.map(|(name, _)| name.into()).collect())
+            .upcast();
+        let infos: Map<Str, Array<Ref<GlobalInfo>>> = Map::new().with(KEY.into(), [carried].into());
         Ok(module.with(IRModule::GLOBAL_INFOS, infos).into_value())
     }
 
     fn entries<'a>(&mut self, module: RawNode<'a>, field: &str) -> Result<Vec<[RawNode<'a>; 2]>> {
         let map: RawNode<'a> = module.child(field)?;
-        let found = map.key().escape_debug();
+        let found: std::str::EscapeDebug<'_> = map.key().escape_debug();
         ensure!(map.key() == "ffi.Map", "field `{field}`: expected a map, but found {found}");
-        let entries = map.items().and_then(|parts| Ok(pairs(&parts)?.to_vec()));
+        let entries: Result<Vec<[RawNode<'a>; 2]>> =
+            map.items().and_then(|parts| Ok(pairs(&parts)?.to_vec()));
         entries.map_err(|error| self.place(error, map))
     }
 
@@ -140,6 +151,32 @@ impl Importer<'_> {
 
 fn carried_by(module: &IRModule) -> Option<&Ref<ForeignNodes>> {
     module.global_infos.get_str(KEY)?.first()?.downcast_ref()
+}
+
+fn has_root_block(function: &Function) -> bool {
+    matches!(function.body.as_ref().map(|body| &*body.seq), Some([only]) if only.is::<SBlockRealize>())
+}
+
+/// The module with a root block around each body from which a pass has taken it.
+pub(super) fn with_root_blocks(module: &Ref<IRModule>) -> Result<Ref<IRModule>> {
+    let Some(carried) = carried_by(module) else { return Ok(module.clone()) };
+    let rooted: FxHashSet<&Str> = carried.rooted.iter().collect();
+    let restored = |(name, function): (&Ref<GlobalVar>, &BaseFunc)| {
+        let mut function: BaseFunc = function.clone();
+        if let Some(bare) = function.downcast_ref::<Function>()
+            && let Some(body) = bare.body.clone().filter(|_| !has_root_block(bare))
+            && rooted.contains(&name.name_hint)
+        {
+            let root: Ref<SBlock> =
+                SBlock::new(Array::new(), Array::new(), Array::new(), "root".into(), body);
+            let root: Stmt = SBlockRealize::new(Array::new(), true.into(), root)?.upcast();
+            function = bare.clone().with(Function::BODY, Some(SeqStmt::of([root]))).upcast();
+        }
+        Ok((name.clone(), function))
+    };
+    let functions: Result<Map<Ref<GlobalVar>, BaseFunc>> =
+        module.functions.iter().map(restored).collect();
+    Ok(module.clone().with(IRModule::FUNCTIONS, functions?))
 }
 
 impl Exporter {

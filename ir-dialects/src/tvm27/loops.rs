@@ -1,7 +1,7 @@
 //! Loops. TVM 0.27 gives an extent instead of an end, may leave out the step, and has a kind of
 //! its own for loops over threads.
 
-use ir_core::json::{RawField, RawNode};
+use ir_core::json::{RawField, RawGraph, RawNode};
 use ir_core::{
     Error, Field, FieldType, Map, NodeType, Ref, Result, Str, Value, ValueRef, structural_equal,
 };
@@ -129,7 +129,7 @@ impl Importer<'_> {
             (threads.key() != "None").then(|| Some(threads.child("var").ok()?.index()))?
         };
         let Some(var) = binder(node) else { return false };
-        let graph = self.graph;
+        let graph: &RawGraph = self.graph;
         let loops: &Vec<u8> = self.loops_of_binders.get_or_insert_with(|| {
             let mut loops: Vec<u8> = vec![0; graph.nodes().len()];
             for var in graph.nodes().filter(|node| node.key() == "tirx.For").filter_map(binder) {
