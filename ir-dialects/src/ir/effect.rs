@@ -38,7 +38,7 @@ mod sealed {
 /// let x = PrimExpr::var("x", DType::INT32);
 /// assert!((&x * 2).is_pure());
 /// let call = Call::new(PrimType::of(DType::INT32), Op::named("my.clock").upcast(), [].into())?;
-/// let sum = &x + PrimExpr::try_from(call.upcast())?;
+/// let sum = &x + call.into_value().cast::<PrimExpr>()?;
 /// assert_eq!((sum.own_effect(), sum.strongest_effect()), (Effect::Pure, Effect::UpdateState));
 /// # Ok::<(), ir_core::Error>(())
 /// ```
