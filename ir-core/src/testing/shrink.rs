@@ -71,16 +71,17 @@ impl Survey {
         let parts: Vec<&Value> = parts(value);
         let mut weight: u128 = if is_variable(value) { 64 } else { 8 };
         for (info, field) in value.fields() {
-            weight += match field {
-                ValueRef::Int(number) => u128::from(number.unsigned_abs().min(2)),
-                _ => u128::from(info.default_value().is_some_and(|it| it != field.to_value())),
+            weight += match (info.default_value(), field) {
+                (Some(usual), _) => u128::from(usual != field.to_value()),
+                (None, ValueRef::Int(number)) => u128::from(number.unsigned_abs().min(2)),
+                (None, _) => 0,
             };
         }
         for part in &parts {
             weight = weight.saturating_add(with_stack(|| self.weigh(part)));
         }
         let is_atom = |part: &&Value| is_interned(part) || part.as_str().is_some();
-        if value.is_node() && !is_variable(value) && parts.iter().all(is_atom) {
+        if value.is_node() && !is_variable(value) && !is_interned(value) && parts.iter().all(is_atom) {
             self.offer_leaf(value, weight);
         }
         self.weights.insert(value.address(), weight);
@@ -150,7 +151,7 @@ fn with_simpler_field(node: &Value) -> Vec<Value> {
     for (info, field) in node.fields() {
         let simpler: Vec<Value> = match (info.field_type(), field) {
             (FieldType::Optional(_), _) => vec![Value::none()],
-            (_, ValueRef::Int(number)) => {
+            (_, ValueRef::Int(number)) if info.default_value().is_none() => {
                 (0..number.unsigned_abs().min(2) as i64).map(Value::from).collect()
             }
             // An inherited field, such as a type, follows from the others.

@@ -75,6 +75,7 @@ pub(super) struct Access {
     pub offset: Register,
     pub dimensions: Box<[Dimension]>,
     pub element_bytes: u32,
+    pub lane_bytes: u8,
     /// Where the lane lies within the element, in bytes.
     pub lane_offset: u32,
 }

@@ -138,7 +138,9 @@ impl TensorData {
     /// The lanes as numbers.
     pub fn values(&self) -> impl ExactSizeIterator<Item = Scalar> {
         let lanes = self.bytes.chunks_exact(self.format.bytes());
-        lanes.map(|lane| self.format.scalar(self.format.read(lane)))
+        let words =
+            lanes.map(|lane| lane.iter().rfold(0, |word, byte| word << 8 | u64::from(*byte)));
+        words.map(|word| self.format.scalar(self.format.loaded(word)))
     }
 
     /// A tensor like this one with other contents, of the same length.

@@ -130,15 +130,13 @@ impl Format {
         is_exact.then_some(lane)
     }
 
-    /// The lane at the start of `bytes`.
+    /// The lane whose stored bytes are the low ones of `word`, the others being zero.
     #[inline]
-    pub(super) fn read(self, bytes: &[u8]) -> u64 {
-        match *bytes {
-            [a] if self == Format::Bool => (a != 0).into(),
-            [a] => self.wrap(a.into()),
-            [a, b] => self.wrap(u16::from_le_bytes([a, b]).into()),
-            [a, b, c, d] => self.wrap(u32::from_le_bytes([a, b, c, d]).into()),
-            _ => bytes.try_into().map_or(0, u64::from_le_bytes),
+    pub(super) fn loaded(self, word: u64) -> u64 {
+        match self {
+            Format::Bool => (word != 0).into(),
+            Format::Int(_) => self.wrap(word),
+            _ => word,
         }
     }
 }

@@ -110,16 +110,12 @@ impl<'a> Machine<'a> {
     fn enter(&mut self, routine: usize, inputs: impl Iterator<Item = u64>) -> Faulty<Frame> {
         let template: &[u64] = &self.routines[routine].frame;
         self.memory.reserve(frame_bytes(template))?;
-        self.spend_on(frame_bytes(template));
+        spend_on(&mut self.steps_left, frame_bytes(template));
         let mut registers: Vec<u64> = template.to_vec();
         registers.iter_mut().zip(inputs).for_each(|(register, input)| *register = input);
         self.entered[routine] = true;
         let next: Position = Position { routine, instruction: 0 };
         Ok(Frame { next, registers, first_storage: self.memory.depth() })
-    }
-
-    fn spend_on(&mut self, bytes: u64) {
-        self.steps_left = self.steps_left.saturating_sub(bytes / 64);
     }
 
     fn skip_assumption(&self, frame: &mut Frame, fault: Fault) -> Faulty<()> {
@@ -139,10 +135,25 @@ impl<'a> Machine<'a> {
     }
 
     /// Runs `frame` up to its next call or return.
+    #[inline(never)]
     fn resume(&mut self, frame: &mut Frame) -> Faulty<Transfer<'a>> {
-        let Frame { next: Position { routine, instruction: next }, registers, first_storage } =
-            frame;
-        let Routine { instructions, labels, .. } = &self.routines[*routine];
+        // As locals, these two stay in the processor's registers.
+        let (mut next, mut steps_left): (usize, u64) = (frame.next.instruction, self.steps_left);
+        let transfer: Faulty<Transfer<'a>> = self.execute(frame, &mut next, &mut steps_left);
+        (frame.next.instruction, self.steps_left) = (next, steps_left);
+        transfer
+    }
+
+    #[inline(always)]
+    fn execute(
+        &mut self,
+        frame: &mut Frame,
+        next: &mut usize,
+        steps_left: &mut u64,
+    ) -> Faulty<Transfer<'a>> {
+        let Frame { next: Position { routine, .. }, registers, first_storage } = frame;
+        let instructions: &[Instruction] = &self.routines[*routine].instructions;
+        let labels: &[u32] = &self.routines[*routine].labels;
         let registers: &mut [u64] = registers;
         macro_rules! at {
             ($register:expr) => {
@@ -162,7 +173,7 @@ impl<'a> Machine<'a> {
         loop {
             let instruction: &Instruction = &instructions[*next];
             *next += 1;
-            self.steps_left = self.steps_left.checked_sub(1).ok_or_else(|| self.out_of_steps())?;
+            *steps_left = steps_left.checked_sub(1).ok_or_else(|| self.out_of_steps())?;
             match instruction {
                 Instruction::Copy { to, from } => at!(to) = at!(from),
                 Instruction::Binary { op, format, to, a, b } => {
@@ -202,7 +213,7 @@ impl<'a> Machine<'a> {
                 Instruction::Allocate { depth, tensor } => {
                     self.memory.unwind(*first_storage + *depth as usize);
                     let bytes: u64 = self.memory.allocate(tensor, registers)?;
-                    self.spend_on(bytes);
+                    spend_on(steps_left, bytes);
                 }
                 Instruction::Adopt { argument, tensor } => {
                     self.adopt(*argument as usize, tensor, registers)?;
@@ -248,6 +259,11 @@ impl<'a> Machine<'a> {
         let limit: u64 = self.limits.max_steps;
         FailureKind::StepLimit.fault(format_args!("the run reached its limit of {limit} steps"))
     }
+}
+
+#[inline]
+fn spend_on(steps_left: &mut u64, bytes: u64) {
+    *steps_left = steps_left.saturating_sub(bytes / 64);
 }
 
 fn frame_bytes(registers: &[u64]) -> u64 {

@@ -91,15 +91,28 @@ impl Memory {
 
     #[inline(always)]
     pub(super) fn load(&self, access: &Access, registers: &[u64]) -> Faulty<u64> {
+        /// The bytes as a number, and whether all have been written.
+        #[inline(always)]
+        fn read<const N: usize>(storage: &Storage, start: usize) -> Option<(u64, bool)> {
+            let mut word: [u8; 8] = [0; 8];
+            word[..N].copy_from_slice(storage.bytes.get(start..)?.first_chunk::<N>()?);
+            Some((
+                u64::from_le_bytes(word),
+                *storage.written.get(start..)?.first_chunk()? == [1; N],
+            ))
+        }
         let start: usize = locate(access, registers)?;
-        let storage: Option<&Storage> =
-            self.storages.get(registers[access.storage as usize] as usize);
-        let span = start..start.wrapping_add(access.format.bytes());
-        let found = storage.and_then(|all| all.bytes.get(span.clone()).zip(all.written.get(span)));
+        let Some(storage) = self.storages.get(registers[access.storage as usize] as usize) else {
+            return Err(fault(FailureKind::OutOfRange, access, registers, OUTSIDE));
+        };
+        let found: Option<(u64, bool)> = match access.lane_bytes {
+            4 => read::<4>(storage, start),
+            1 => read::<1>(storage, start),
+            2 => read::<2>(storage, start),
+            _ => read::<8>(storage, start),
+        };
         match found {
-            Some((bytes, [1] | [1, 1] | [1, 1, 1, 1] | [1, 1, 1, 1, 1, 1, 1, 1])) => {
-                Ok(access.format.read(bytes))
-            }
+            Some((word, true)) => Ok(access.format.loaded(word)),
             Some(_) => Err(fault(FailureKind::Unwritten, access, registers, UNWRITTEN)),
             None => Err(fault(FailureKind::OutOfRange, access, registers, OUTSIDE)),
         }
@@ -115,14 +128,14 @@ impl Memory {
             Some(())
         }
         let start: usize = locate(access, registers)?;
-        let storage: Option<&mut Storage> =
-            self.storages.get_mut(registers[access.storage as usize] as usize);
-        let done: Option<()> = storage.and_then(|storage| match access.format.bytes() {
-            1 => write::<1>(storage, start, lane),
-            2 => write::<2>(storage, start, lane),
-            4 => write::<4>(storage, start, lane),
-            _ => write::<8>(storage, start, lane),
-        });
+        let done: Option<()> =
+            match self.storages.get_mut(registers[access.storage as usize] as usize) {
+                Some(storage) if access.lane_bytes == 4 => write::<4>(storage, start, lane),
+                Some(storage) if access.lane_bytes == 1 => write::<1>(storage, start, lane),
+                Some(storage) if access.lane_bytes == 2 => write::<2>(storage, start, lane),
+                Some(storage) => write::<8>(storage, start, lane),
+                None => None,
+            };
         done.ok_or_else(|| fault(FailureKind::OutOfRange, access, registers, OUTSIDE))
     }
 }
@@ -130,22 +143,24 @@ impl Memory {
 const UNWRITTEN: &str = "is read before any write";
 const OUTSIDE: &str = "lies outside its storage";
 
-/// The position of the lane in its storage; one past any storage if that is negative or huge.
+/// The position of the lane in its storage, which is past the end of any if it is negative.
 #[inline(always)]
 fn locate(access: &Access, registers: &[u64]) -> Faulty<usize> {
     let read = |register: u32| registers[register as usize] as i64;
+    let add_product = |sum: i64, a: i64, b: i64| {
+        let total: Option<i64> = a.checked_mul(b).and_then(|product| product.checked_add(sum));
+        total.ok_or_else(|| fault(FailureKind::OutOfRange, access, registers, OUTSIDE))
+    };
     let mut element: i64 = read(access.offset);
     for dimension in &access.dimensions {
         let index: i64 = read(dimension.index);
         if index < 0 || index >= read(dimension.extent) {
             return Err(out_of_range(access, registers));
         }
-        element = element.saturating_add(index.saturating_mul(read(dimension.stride)));
+        element = add_product(element, index, read(dimension.stride))?;
     }
-    let byte: i64 = (element.saturating_mul(access.element_bytes.into()))
-        .saturating_add(read(access.base))
-        .saturating_add(access.lane_offset.into());
-    Ok(usize::try_from(byte).unwrap_or(usize::MAX))
+    let byte: i64 = add_product(read(access.base), element, access.element_bytes.into())?;
+    Ok(usize::try_from(byte).map_or(usize::MAX, |byte| byte + access.lane_offset as usize))
 }
 
 fn listed(access: &Access, registers: &[u64], part: fn(&Dimension) -> u32) -> Vec<i64> {

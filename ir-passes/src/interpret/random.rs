@@ -93,8 +93,14 @@ fn tensor(
     let count: usize = extents.iter().fold(dtype.lanes().into(), |n, by| n.saturating_mul(*by));
     *memory_left = (memory_left.checked_sub(count.saturating_mul(format.bytes()) as u64))
         .ok_or_else(|| Error::new(format_args!("the shape {shape:?} exceeds the memory limit")))?;
-    TensorData::new(dtype, &extents, (0..count).map(|_| value(random, style, format)))
-        .map(Into::into)
+    // Chance alone would often leave a small tensor without any of these.
+    const EXTREMES: [f64; 3] = [f64::INFINITY, f64::NEG_INFINITY, f64::NAN];
+    let lane = |position: usize| match style == Style::Special && format.is_float() && position < 4
+    {
+        true => Scalar::Float(*random.pick(&EXTREMES)),
+        false => value(random, style, format),
+    };
+    TensorData::new(dtype, &extents, (0..count).map(lane)).map(Into::into)
 }
 
 fn value(random: &mut Random, style: Style, format: Format) -> Scalar {

@@ -221,7 +221,18 @@ impl Builder<'_, '_> {
             let name: Str = placement.name.clone();
             let element_bytes: u32 = placement.element_bytes() as u32;
             let lane_offset: u32 = (lane * format.bytes()) as u32;
-            Access { name, format, storage, base, offset, dimensions, element_bytes, lane_offset }
+            let lane_bytes: u8 = format.bytes() as u8;
+            Access {
+                name,
+                format,
+                storage,
+                base,
+                offset,
+                dimensions,
+                element_bytes,
+                lane_bytes,
+                lane_offset,
+            }
         }));
         Ok(())
     }
