@@ -16,4 +16,3 @@ mod simplify;
 mod tvm27;
 mod text;
 mod passes;
-mod tvm27;
