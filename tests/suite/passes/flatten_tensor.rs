@@ -1,3 +1,4 @@
+use ir_dialects::ir::Stmt;
 use ir_passes::FlattenTensor;
 
 use super::*;
@@ -86,4 +87,13 @@ fn a_free_tensor_of_a_statement_gets_a_view() {
     let with_tensor = |text: &str| parse(&format!("var B: int32[4, 6];\n{text}"));
     let expected = with_tensor(&format!("@ir.Stmt: {{ {FLAT_B} F[7] = 0 }}"));
     check_value(&FlattenTensor, with_tensor("@ir.Stmt: B[1, 1] = 0"), &expected);
+}
+
+#[test]
+fn deeply_nested_sequences_are_spliced_in_one_go() {
+    let store: Stmt = parse("var A: int32[8];\n@ir.Stmt: A[0] = 1").cast().unwrap();
+    let nest = |inner: Stmt, _| SeqStmt::verbatim([inner, store.clone()].into()).upcast();
+    let mut root = (0..100_000).fold(store.clone(), nest).into_value();
+    FlattenTensor.run(&mut root, &PassContext::new()).unwrap();
+    assert_eq!(root.downcast_ref::<SeqStmt>().unwrap().seq.len(), 100_001);
 }
