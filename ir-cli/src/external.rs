@@ -9,7 +9,7 @@ use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
 use ir_core::{Error, Result};
-use tempfile::TempDir;
+use tempfile::{NamedTempFile, TempDir};
 
 /// How much of a command's output is searched.
 const MOST_OUTPUT: u64 = 64 << 20;
@@ -52,7 +52,7 @@ impl<'a> ExternalTest<'a> {
         timeout: Duration,
         folder: &Path,
     ) -> Result<ExternalTest<'a>> {
-        let (program, words) =
+        let (program, words): (&OsString, &[OsString]) =
             words.split_first().ok_or_else(|| Error::new("there is no command"))?;
         let scratch: TempDir = TempDir::new()
             .map_err(|error| Error::new(format_args!("cannot make a scratch folder: {error}")))?;
@@ -79,7 +79,7 @@ impl<'a> ExternalTest<'a> {
     fn try_run(&self, text: &str) -> io::Result<(Ending, String)> {
         std::fs::write(&self.file, text)?;
         // Unlike a pipe, a file does not keep us waiting for what the command left running.
-        let log = tempfile::NamedTempFile::new_in(&self.scratch)?;
+        let log: NamedTempFile = NamedTempFile::new_in(&self.scratch)?;
         let stream = || log.as_file().try_clone();
         let mut command: Command = Command::new(self.program);
         command.args(&self.arguments).current_dir(&self.folder).stdin(Stdio::null());

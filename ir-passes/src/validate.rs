@@ -193,7 +193,7 @@ impl Validator {
                     use FailureKind::{MemoryLimit, StepLimit, Unsupported};
                     dead_ends +=
                         usize::from(matches!(kind, Some(StepLimit | MemoryLimit | Unsupported)));
-                    let reason =
+                    let reason: &mut Option<Error> =
                         if kind == Some(Unsupported) { &mut unknown } else { &mut discarded };
                     reason.get_or_insert(error);
                     continue;
@@ -263,7 +263,8 @@ impl Validator {
         };
         let names = first.function().params.iter().map(|param| &*param.name);
         let mut tensors = names.zip(expected.after.iter().zip(&found.after));
-        let in_tensor = tensors.find_map(|(name, (a, b))| a.difference(b, name, self.tolerance));
+        let in_tensor: Option<String> =
+            tensors.find_map(|(name, (a, b))| a.difference(b, name, self.tolerance));
         Ok(in_tensor.or_else(|| match (&expected.result, &found.result) {
             (Some(a), Some(b)) => a.difference(b, "the result", self.tolerance),
             (Some(a), None) => Some(format!("there is no result, not {a}")),

@@ -157,7 +157,8 @@ impl Reduce {
         let enough: u64 = steps.saturating_mul(32).saturating_add(100_000);
         validator = validator.with_limits(limits.with_max_steps(limits.max_steps.min(enough)));
         Ok(Box::new(move |candidate| {
-            let passes = validator.run_passes(&manager, &mut candidate.clone()).unwrap_or_default();
+            let passes: Vec<ValidatedPass> =
+                validator.run_passes(&manager, &mut candidate.clone()).unwrap_or_default();
             let verdict: Option<&Validated> =
                 passes.get(count - 1).and_then(|it| it.verdict.as_ref());
             Ok(matches!(verdict, Some(Validated::Differs(_))))

@@ -47,7 +47,8 @@ impl Builder<'_> {
             this.scope.may_break = true;
             this.statements()
         })?;
-        let [begin, end, step] = [begin.expr, end.expr, step].map(|bound| cast(dtype, bound));
+        let [begin, end, step]: [Result<PrimExpr>; 3] =
+            [begin.expr, end.expr, step].map(|bound| cast(dtype, bound));
         Ok(For::new(var, begin?, end?, step?, kind, body)?.upcast())
     }
 
@@ -94,7 +95,7 @@ impl Builder<'_> {
             _ => self.expression(DType::BOOL)?,
         };
         let then_case: Ref<SeqStmt> = self.nested(Builder::statements)?;
-        let else_case =
+        let else_case: Option<Ref<SeqStmt>> =
             self.random.one_in(2).then(|| self.nested(Builder::statements)).transpose()?;
         Ok(If::new(condition, then_case, else_case)?.upcast())
     }

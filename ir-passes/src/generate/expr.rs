@@ -9,7 +9,7 @@ use ir_dialects::prim::BinaryOp::{
 use ir_dialects::prim::{Broadcast, Cast, Let, Ramp, Select, Shuffle, cast};
 
 use super::index::Bounded;
-use super::{Builder, call_on, int};
+use super::{Builder, ExpressionMaker, call_on, int};
 
 const DIVISIONS: [BinaryOp; 4] = [Div, Mod, FloorDiv, FloorMod];
 const COMPARISONS: [BinaryOp; 7] = [EQ, NE, LT, LT, LE, GT, GE];
@@ -93,7 +93,7 @@ impl Builder<'_> {
     }
 
     fn compound(&mut self, dtype: DType) -> Result<PrimExpr> {
-        let supplied = &self.generator.expressions;
+        let supplied: &[ExpressionMaker] = &self.generator.expressions;
         if !supplied.is_empty()
             && self.random.one_in(6)
             && let Some(expr) = self.random.pick(supplied)(self, dtype)?
@@ -176,7 +176,8 @@ impl Builder<'_> {
         let source: DType = if self.random.one_in(8) { DType::BOOL } else { self.any_dtype() };
         let mut value: PrimExpr = self.expression(source.with_lanes_of(dtype))?;
         if source.is_float() && !dtype.is_float() {
-            let [low, high] = [0.0, 100.0].map(|end| cast(value.dtype(), end));
+            let [low, high]: [Result<PrimExpr>; 2] =
+                [0.0, 100.0].map(|end| cast(value.dtype(), end));
             value = Min.node(Max.node(value, low?), high?);
         } else if source == DType::UINT32 && dtype.is_int() && !self.random.one_in(4) {
             // A large value would make most arithmetic on the result overflow.

@@ -49,9 +49,10 @@ impl Bounded {
                 at(self.greatest, other.greatest),
             ],
         };
-        let (least, greatest) = ends.iter().fold((ends[0], ends[0]), |(least, greatest), end| {
-            (least.min(*end), greatest.max(*end))
-        });
+        let (least, greatest): (i64, i64) =
+            ends.iter().fold((ends[0], ends[0]), |(least, greatest), end| {
+                (least.min(*end), greatest.max(*end))
+            });
         Bounded::new(op.node(self.expr.clone(), other.expr.clone()), least, greatest)
     }
 }
@@ -88,7 +89,8 @@ impl Builder<'_> {
                 self.random.pick(&self.scope.counters).clone()
             }
             0 | 1 | 6 if !numbers.is_empty() => {
-                let (number, count) = (*self.random.pick(&numbers), self.random.between(2, 5));
+                let (number, count): (&PrimExpr, i64) =
+                    (*self.random.pick(&numbers), self.random.between(2, 5));
                 Bounded::new(FloorMod.node(number.clone(), int(count)), 0, count - 1)
             }
             _ => Bounded::constant(self.random.between(-1, 4)),

@@ -53,8 +53,12 @@ pub struct Generator {
 impl Generator {
     /// Programs of the built-in nodes, with about a dozen statements.
     pub fn new() -> Generator {
-        let (statements, expressions) = (Vec::new(), Vec::new());
-        Generator { size: 12, repeats_definitions: false, statements, expressions }
+        Generator {
+            size: 12,
+            repeats_definitions: false,
+            statements: Vec::new(),
+            expressions: Vec::new(),
+        }
     }
 
     /// Sets about how many statements `main` has.

@@ -2,13 +2,14 @@
 
 use ir_core::{DType, Ref, Result};
 use ir_dialects::ir::{
-    AssertStmt, Bind, Call, Evaluate, Expr, PrimExpr, PrimType, SeqStmt, Stmt, StringImm, Var,
+    AssertStmt, Bind, Call, Evaluate, Expr, GlobalVar, PrimExpr, PrimType, SeqStmt, Stmt,
+    StringImm, Var,
 };
 use ir_dialects::prim::BinaryOp;
 
 use super::index::Bounded;
 use super::tensor::Tensor;
-use super::{Builder, call_on, int};
+use super::{Builder, StatementMaker, call_on, int};
 
 impl Builder<'_> {
     pub(super) fn statements(&mut self) -> Result<Ref<SeqStmt>> {
@@ -31,7 +32,7 @@ impl Builder<'_> {
         let may_nest: bool = self.statements_left > 0 && self.scope.nesting < 5;
         let may_loop: bool = may_nest && self.scope.turns <= 48;
         self.statements_left = self.statements_left.saturating_sub(1);
-        let supplied = &self.generator.statements;
+        let supplied: &[StatementMaker] = &self.generator.statements;
         let start: usize = all.len();
         let statement: Option<Stmt> = match self.random.below(48) {
             _ if may_loop && !supplied.is_empty() && self.random.one_in(5) => {
@@ -103,7 +104,7 @@ impl Builder<'_> {
         };
         Ok(match self.random.one_in(2) {
             true => {
-                let message = [StringImm::of("a claim does not hold")];
+                let message: [Ref<StringImm>; 1] = [StringImm::of("a claim does not hold")];
                 AssertStmt::new(condition, StringImm::of("ValueError"), message.into())?.upcast()
             }
             false => {
@@ -115,7 +116,7 @@ impl Builder<'_> {
 
     fn call_helper(&mut self) -> Result<Option<Stmt>> {
         let fits = |it: &Tensor| it.is_dense && it.dtype == DType::INT32 && it.shape.len() == 1;
-        let callee = self.callee.clone().filter(|_| self.scope.turns <= 16);
+        let callee: Option<Ref<GlobalVar>> = self.callee.clone().filter(|_| self.scope.turns <= 16);
         let Some((callee, tensor)) = callee.zip(self.tensor_where(fits)) else { return Ok(None) };
         let arguments: [Expr; 2] = [tensor.expr(), self.expression(DType::INT32)?.into()];
         let call: Expr =

@@ -139,7 +139,8 @@ fn scalar(json: &mut Jiter<'_>) -> Read<Scalar> {
         return Ok(json.next_bool()?.into());
     }
     let text: &str = str::from_utf8(json.next_number_bytes()?).unwrap_or_default();
-    let value = text.parse().map(Scalar::Int).or_else(|_| text.parse().map(Scalar::Float));
+    let value: Result<Scalar, _> =
+        text.parse().map(Scalar::Int).or_else(|_| text.parse().map(Scalar::Float));
     Ok(value.map_err(|_| Error::new("expected a number"))?)
 }
 

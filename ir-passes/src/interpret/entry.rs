@@ -1,7 +1,7 @@
 //! The outside of a run: arguments go into registers, and results and failures come out.
 
 use ir_core::{Context, DType, Error, ObjectVisitor, Order, Path, Ref, Step, Value};
-use ir_dialects::ir::{IRModule, Var};
+use ir_dialects::ir::{GlobalVar, IRModule, Var};
 
 use super::code::{Routine, Site};
 use super::compile::Parameter;
@@ -122,7 +122,8 @@ fn locate(program: &Program, message: &str, at: Position) -> Error {
         return Error::new(message).with_node(&first.node);
     };
     let module: Option<&Ref<IRModule>> = program.root.downcast_ref();
-    let key = module.and_then(|module| module.global_var_map.get_str(name));
+    let key: Option<&Ref<GlobalVar>> =
+        module.and_then(|module| module.global_var_map.get_str(name));
     let to_function = key.into_iter().flat_map(|key| {
         [Step::Field(IRModule::FUNCTIONS.name()), Step::Key(key.clone().into_value())]
     });

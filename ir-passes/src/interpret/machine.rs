@@ -1,6 +1,7 @@
 //! Executes instructions.
 
 use std::fmt::Write;
+use std::ops::Range;
 
 use ir_core::DType;
 use ir_dialects::prim::BinaryOp;
@@ -120,7 +121,7 @@ impl<'a> Machine<'a> {
 
     fn skip_assumption(&self, frame: &mut Frame, fault: Fault) -> Faulty<()> {
         let failed: usize = frame.next.instruction - 1;
-        let stretches = &self.routines[frame.next.routine].tentative;
+        let stretches: &[Range<usize>] = &self.routines[frame.next.routine].tentative;
         match stretches.get(stretches.partition_point(|stretch| stretch.end <= failed)) {
             Some(stretch) if stretch.start <= failed => frame.next.instruction = stretch.end,
             _ => return Err(fault),
@@ -177,7 +178,8 @@ impl<'a> Machine<'a> {
             match instruction {
                 Instruction::Copy { to, from } => at!(to) = at!(from),
                 Instruction::Binary { op, format, to, a, b } => {
-                    let computed = arithmetic::binary(*op, *format, at!(a), at!(b));
+                    let computed: Option<arithmetic::Computed> =
+                        arithmetic::binary(*op, *format, at!(a), at!(b));
                     set!(to, computed.ok_or_else(|| zero_divisor(*op, *format, at!(a)))?);
                 }
                 Instruction::AddInt { bits, to, a, b } => {

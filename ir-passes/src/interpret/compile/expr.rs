@@ -8,7 +8,7 @@ use ir_dialects::prim::{BinaryOp, BitwiseNot, Broadcast, Cast, Let, Not, Ramp, S
 
 use super::{Builder, Number, Operand};
 use crate::interpret::code::{Instruction, Register};
-use crate::interpret::failure::{FailureKind, Faulty, ill_formed, unsupported};
+use crate::interpret::failure::{FailureKind, Fault, Faulty, ill_formed, unsupported};
 use crate::interpret::format::Format;
 
 impl Builder<'_, '_> {
@@ -209,7 +209,8 @@ impl Builder<'_, '_> {
         let (index, count): (Register, Register) =
             (self.integer(index)?, self.constant(lanes.len() as u64));
         let exists: Register = self.is_within(index, count);
-        let fault = FailureKind::OutOfRange.fault("a shuffle picks a lane that does not exist");
+        let fault: Fault =
+            FailureKind::OutOfRange.fault("a shuffle picks a lane that does not exist");
         self.require(exists, fault, &[("lane", index), ("of", count)]);
         let mut b: Register = count;
         for (position, &a) in lanes.iter().enumerate() {

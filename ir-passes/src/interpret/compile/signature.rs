@@ -1,7 +1,7 @@
 //! Parameters: how arguments reach them, and define the variables in their types.
 
 use ir_core::{Context, DType, ObjectVisitor, Order, Ref, Str};
-use ir_dialects::ir::{Call, PrimExpr, PtrType, Tensor, Var};
+use ir_dialects::ir::{Call, PrimExpr, PtrType, SeqStmt, Tensor, Var};
 use ir_dialects::prim::BinaryOp;
 use ir_dialects::tirx::Function;
 
@@ -66,7 +66,8 @@ impl Builder<'_, '_> {
     pub(super) fn function(&mut self, function: &Ref<Function>, is_entry: bool) {
         self.enter_site(function.as_value());
         self.or_fail_when_reached(|this| {
-            let body = function.body.as_ref().ok_or_else(|| unsupported("a mere declaration"))?;
+            let body: &Ref<SeqStmt> =
+                function.body.as_ref().ok_or_else(|| unsupported("a mere declaration"))?;
             this.parameters(&function.params, is_entry)?;
             this.body(body);
             this.emit(Instruction::Return { dtype: DType::VOID, lanes: [].into() });
@@ -187,7 +188,8 @@ impl Builder<'_, '_> {
     pub(super) fn bind_type(&mut self, ty: &dyn Tensor, tensor: &Placement) -> Faulty<()> {
         let extents = ty.shape().iter().zip(&tensor.shape);
         let strides = ty.strides().iter().zip(&tensor.strides);
-        let offset = ty.elem_offset().map(|offset| (offset, &tensor.offset));
+        let offset: Option<(&PrimExpr, &Register)> =
+            ty.elem_offset().map(|offset| (offset, &tensor.offset));
         extents.chain(strides).chain(offset).try_for_each(|(expr, value)| self.solve(expr, *value))
     }
 
