@@ -8,7 +8,7 @@ use ir_dialects::ir::{
     Bind, Call, DictAttrs, Effects, Expr, ExprNode, PrimExpr, SeqStmt, Stmt, StmtNode, Tensor,
     TensorLoad, TensorStore, Type, Var, VarNode,
 };
-use ir_dialects::prim::{Let, cast};
+use ir_dialects::prim::cast;
 use ir_dialects::s_tir::SBlock;
 use ir_dialects::tirx::{BufferType, Function, TensorType};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -269,8 +269,11 @@ fn flat_twin(tensor: &Var) -> Option<Flat> {
     let ty: &dyn Tensor = tensor.tensor().filter(|ty| ty.shape().len() != 1)?;
     // The extents are evaluated again at each access.
     let can_be_repeated = |extent: &PrimExpr| {
-        let has_let = || !matches!(holds(extent.as_value(), |_: &Ref<Let>| true), Ok(false));
-        extent.dtype().is_integer() && extent.dtype().is_scalar() && extent.is_pure() && !has_let()
+        let defines = |node: &Expr| {
+            node.node_type().fields().iter().any(|field| field.region() != Region::Use)
+        };
+        let binds = || !matches!(holds(extent.as_value(), defines), Ok(false));
+        extent.dtype().is_integer() && extent.dtype().is_scalar() && extent.is_pure() && !binds()
     };
     if !ty.strides().is_empty() || !has_plain_layout(ty) || !ty.shape().iter().all(can_be_repeated)
     {

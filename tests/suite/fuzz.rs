@@ -51,3 +51,30 @@ fn a_tensor_is_bound_only_to_a_tensor_like_it() {
         assert_eq!(is_ok, fits, "{value}");
     }
 }
+
+fn assert_sound(program: &str, reach: Reach) {
+    let (reached, faults) = exercise(Format::Text, program.as_bytes());
+    assert!(reached == reach && faults.is_empty(), "{reached:?}: {faults:#?}");
+}
+
+#[test]
+fn an_extent_that_defines_a_variable_is_not_copied() {
+    let extent = "@ir.LambdaExpr(ty: int32, vars: [x: int32], body: 3)";
+    let program = format!("fn f(A: int32[2, {extent}]) {{ A[1, 1] = 0 }}");
+    assert_sound(&program, Reach::WellFormed);
+}
+
+#[test]
+fn a_function_that_is_used_as_a_tensor_prints_its_type() {
+    let function = "@tirx.Function(ty: int32[2], attrs: @ir.DictAttrs(dict: {}), params: [], \
+                    ret_type: int32, body: none)";
+    assert_sound(&format!("fn f() {{ return {function}[0] }}"), Reach::WellFormed);
+}
+
+#[test]
+fn a_module_that_no_longer_fits_its_relax_table_is_refused() {
+    let module = tvm27::read(include_bytes!("../fixtures/tvm27/with_relax.json")).unwrap().root;
+    let spoilt = text::print(&module).replacen("names: {add: ", "names: {add: 0, other: ", 1);
+    let error = tvm27::to_string(&text::parse(&spoilt).unwrap()).unwrap_err();
+    assert!(error.message().starts_with("the module no longer fits its Relax table"), "{error}");
+}

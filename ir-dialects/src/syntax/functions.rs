@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 use super::form::{Parsed, done, optional, require};
 use super::statements::{parse_attrs, parse_body, write_attrs};
 use crate::ir::{
-    BaseFunc, DictAttrs, FuncType, GlobalInfo, GlobalVar, IRModule, MissingType, PrimType, SeqStmt,
+    BaseFunc, DictAttrs, FuncType, GlobalInfo, GlobalVar, IRModule, MissingType, SeqStmt,
     TupleType, Type, Var,
 };
 use crate::tirx::Function;
@@ -46,8 +46,9 @@ fn unit() -> Type {
 }
 
 syntax!(Function, [Starts("function")], |function, out| {
-    // The type is left out, but a primitive one is what lets a node be an operand.
-    require(!function.ty.is::<PrimType>() && out.can_unpack(&function.params))?;
+    // The type is left out, but any other kind is what lets a node be an operand or a tensor.
+    require(function.ty.is::<FuncType>() || function.ty.is::<MissingType>())?;
+    require(out.can_unpack(&function.params))?;
     done(write_function(out.write("function"), function))
 }, parse: |input| input.word().and_then(|_| parse_function(input)));
 

@@ -7,6 +7,7 @@ use ir_core::{
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::foreign::carried_by;
 use super::foreign::with_root_blocks;
 use super::schema::{Counterpart, Form, OldField};
 use super::{ForeignFunction, TilePrimitiveCall, VERSION, ops, spellings};
@@ -38,7 +39,15 @@ pub(super) fn export(root: &Value) -> Result<String> {
         exporter.resume(module).map_err(|error| error.context("the carried Relax table"))?;
     }
     match exporter.index(module.as_ref().map_or(root, Ref::as_value)) {
-        Ok(root) => Ok(exporter.writer.finish(root, VERSION)),
+        Ok(index) => {
+            let text: String = exporter.writer.finish(index, VERSION);
+            // Indices into the carried table are plain data, which an edit may have spoilt.
+            if root.downcast_ref::<IRModule>().is_some_and(|module| carried_by(module).is_some()) {
+                super::read(text.as_bytes())
+                    .map_err(|error| error.context("the module no longer fits its Relax table"))?;
+            }
+            Ok(text)
+        }
         Err(error) => {
             let mut trail: Vec<Step> = Vec::new();
             if let Some(refused) = error.node() {

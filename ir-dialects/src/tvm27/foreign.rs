@@ -149,7 +149,7 @@ impl Importer<'_> {
     }
 }
 
-fn carried_by(module: &IRModule) -> Option<&Ref<ForeignNodes>> {
+pub(super) fn carried_by(module: &IRModule) -> Option<&Ref<ForeignNodes>> {
     module.global_infos.get_str(KEY)?.first()?.downcast_ref()
 }
 
