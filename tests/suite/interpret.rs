@@ -227,6 +227,18 @@ fn depth_is_no_limit() {
 }
 
 #[test]
+fn only_sharing_counts_as_expansion() {
+    let x = PrimExpr::var("x", DType::INT32);
+    let chain = (0..3000).fold(x.clone(), |sum, _| sum + &x);
+    let limits = Limits::new().with_max_expansion(6000);
+    let statement: Stmt = Evaluate::new(chain.into()).upcast();
+    assert!(Program::compile_within(&function_of(&x, [statement.clone()]), None, &limits).is_ok());
+    let scoped: Stmt = If::new(x.clone(), SeqStmt::of([statement]), None).unwrap().upcast();
+    let refusal = Program::compile_within(&function_of(&x, vec![scoped; 100]), None, &limits);
+    assert!(refusal.unwrap_err().message().contains("--max-expansion"));
+}
+
+#[test]
 fn doubling_is_run_or_refused() {
     let x = PrimExpr::var("x", DType::INT32);
     let doubled = (0..64).fold(x.clone(), |half, _| BinaryOp::Max.node(half.clone(), half));

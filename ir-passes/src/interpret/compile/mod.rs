@@ -59,19 +59,21 @@ struct Linker<'a> {
 struct Budget {
     free: usize,
     spent: usize,
-    /// The nodes met since the free allowance ran out.
+    /// By address.
     distinct: FxHashSet<usize>,
     is_exhausted: bool,
 }
 
 impl Budget {
+    /// Most programs end before this much is spent, and need no table.
+    const UNRECORDED: usize = 4096;
     const PER_NODE: usize = 64;
     const REFUSAL: &str = "the program is too large to run once its shared nodes and vectors are \
         written out; raise the limit with --max-expansion";
 
     #[inline]
     fn spend(&mut self, node: &Value) -> Faulty<()> {
-        if self.spent > self.free / 2 {
+        if self.spent > Budget::UNRECORDED.min(self.free / Budget::PER_NODE) {
             self.distinct.insert(node.address());
         }
         self.charge(1)
