@@ -40,7 +40,7 @@ impl FindingLimit {
             let shown: Diagnostic = console.diagnose(&error, Some(root).filter(|_| has_path));
             text += &format!(
                 "{}\n\n",
-                if position < errors.len() { shown } else { shown.as_warning() }
+                if position < errors.len() { shown } else { shown.into_warning() }
             );
         }
         let counts = [(errors.len(), "error"), (warnings.len(), "warning")].into_iter();

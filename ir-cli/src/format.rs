@@ -58,14 +58,14 @@ fn read_json(name: &str, bytes: &[u8]) -> Result<Parsed> {
 
 pub(crate) fn write(root: &Value, format: Format, text_locations: bool) -> Result<String> {
     match format {
-        Format::Text => Ok(write_text(root, PrintOptions::new().locations(text_locations))),
+        Format::Text => Ok(write_text(root, PrintOptions::new().with_locations(text_locations))),
         Format::Json => json::to_string(root),
         Format::Json027 => tvm27::to_string(root),
     }
 }
 
-fn write_text(root: &Value, options: PrintOptions) -> String {
+pub(crate) fn write_text(root: &Value, options: PrintOptions) -> String {
     let text: String = options.print(root);
     // A bare map would be read back as JSON, unless the version stands before it.
-    if is_json(text.as_bytes()) { options.version(true).print(root) } else { text }
+    if is_json(text.as_bytes()) { options.with_version(true).print(root) } else { text }
 }

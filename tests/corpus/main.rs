@@ -3,9 +3,9 @@
 mod access_regions;
 mod bounds;
 mod equality;
+mod facts;
 mod files;
 mod passes;
-mod facts;
 mod run;
 mod simplify;
 mod text;

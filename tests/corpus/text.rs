@@ -28,7 +28,7 @@ fn every_program_comes_back() {
 
 #[test]
 fn small_programs_come_back_from_the_generic_form() {
-    check_all(20_000, |root| round_trip(root, PrintOptions::new().generic(true)).map(drop));
+    check_all(20_000, |root| round_trip(root, PrintOptions::new().with_generic(true)).map(drop));
 }
 
 /// The locations of all statements and expressions, in the order of their fields.
@@ -55,7 +55,7 @@ fn locations(value: &Value, found: &mut Vec<String>) {
 #[test]
 fn small_programs_keep_their_locations() {
     check_all(20_000, |root| {
-        let printed = round_trip(root, PrintOptions::new().locations(true))?;
+        let printed = round_trip(root, PrintOptions::new().with_locations(true))?;
         // Where something has a name, a walk by occurrence may never end.
         let [before, after] = [root, &text::parse(&printed).unwrap()].map(|root| {
             let mut found = Vec::new();

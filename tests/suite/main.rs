@@ -1,18 +1,18 @@
 //! Tests that need nothing outside the repository.
 
 mod access_regions;
-mod bounds;
 mod analyzer;
 mod blocks;
+mod bounds;
 mod constraints;
 mod fuzz;
 mod interpret;
 mod laws;
 mod nodes;
 mod pass_manager;
+mod passes;
 mod scope_ids;
 mod scopes;
 mod simplify;
-mod tvm27;
 mod text;
-mod passes;
+mod tvm27;

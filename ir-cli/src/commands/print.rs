@@ -3,10 +3,11 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use ir_core::text::PrintOptions;
 
 use crate::console::{Console, Program};
 use crate::failure::{Outcome, Verdict};
-use crate::format::{self, Format};
+use crate::format;
 
 /// Print a program in the text form
 #[derive(Args)]
@@ -17,12 +18,17 @@ pub(crate) struct Print {
     /// Keep source locations
     #[arg(long)]
     locations: bool,
+    /// Write every node by its fields, without any syntax of its own
+    #[arg(long)]
+    generic: bool,
 }
 
 impl Print {
     pub(crate) fn run(self, console: &mut Console<'_>) -> Outcome {
         let program: Program = console.load(&self.file)?;
-        let text: String = format::write(&program.root, Format::Text, self.locations)?;
+        let options: PrintOptions =
+            PrintOptions::new().with_locations(self.locations).with_generic(self.generic);
+        let text: String = format::write_text(&program.root, options);
         console.write_to(None, text.as_bytes())?;
         Ok(Verdict::Yes)
     }

@@ -81,7 +81,7 @@ impl Run {
             }
         };
         if let Some(undefined) = &outcome.undefined {
-            let shown: Diagnostic = console.diagnose(undefined, Some(&loaded.root)).as_warning();
+            let shown: Diagnostic = console.diagnose(undefined, Some(&loaded.root)).into_warning();
             console.note(
                 shown.with_help("this is undefined, so compiled code may give other results"),
             );

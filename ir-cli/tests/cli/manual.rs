@@ -100,10 +100,14 @@ fn completions_offer_commands_options_and_passes() {
 #[test]
 fn the_readme_shows_its_program_and_what_its_command_prints() {
     let (readme, folder) = (read("README.md"), Folder::new());
-    let command = readme.lines().find_map(|line| line.strip_prefix("cargo run --release -- ")).unwrap();
+    let command =
+        readme.lines().find_map(|line| line.strip_prefix("cargo run --release -- ")).unwrap();
     let program = command.split(' ').nth(1).unwrap();
-    let arguments: Vec<&str> = command.split(' ').map(|word| if word == program { "-" } else { word }).collect();
-    for shown in [read(program), folder.irkit_with_input(&arguments, read(program).as_bytes()).output()] {
+    let arguments: Vec<&str> =
+        command.split(' ').map(|word| if word == program { "-" } else { word }).collect();
+    for shown in
+        [read(program), folder.irkit_with_input(&arguments, read(program).as_bytes()).output()]
+    {
         assert!(readme.contains(&format!("```text\n{shown}```")), "{shown}");
     }
 }

@@ -9,9 +9,12 @@ use crate::field::Field;
 use crate::node::{Node, Object};
 use crate::value::{Map, MapBody};
 
+/// Holds no `T`, and keeps subtyping from changing it.
+pub(crate) type Invariant<T> = PhantomData<fn(T) -> T>;
+
 /// Evidence that `U` is `T` or one of its ancestors.
 #[doc(hidden)]
-pub struct Subtype<T, U>(PhantomData<fn(T, U) -> (T, U)>);
+pub struct Subtype<T, U>(Invariant<(T, U)>);
 
 impl<T: Node> Subtype<T, T> {
     pub const SAME: Subtype<T, T> = Subtype(PhantomData);
@@ -161,7 +164,7 @@ pub trait Handle: Field {
 
 /// Evidence that `A` and `B` are one type.
 #[doc(hidden)]
-pub struct Same<A, B>(PhantomData<fn(A, B) -> (A, B)>);
+pub struct Same<A, B>(Invariant<(A, B)>);
 
 macro_rules! plain_handles {
     ($([$($generics:tt)*] $handle:ty),*) => {$(

@@ -19,7 +19,7 @@ mod pointer;
 mod slot;
 
 pub use cast::{Extends, Handle, Pointer, Subtype};
-pub(crate) use cast::{cast_ref, confirm_handle};
+pub(crate) use cast::{Invariant, cast_ref, confirm_handle};
 pub use class::{Class, NodeType};
 pub use hierarchy::Registration;
 pub(crate) use hierarchy::{ARRAY_INDEX, STR_INDEX, all_types};

@@ -51,7 +51,7 @@ const LAWS: &[(&str, Law)] = &[
     ("the JSON round trip", json_round_trip),
     ("the text round trip", |value| text_round_trip(value, PrintOptions::new())),
     ("the generic text round trip", |value| {
-        text_round_trip(value, PrintOptions::new().generic(true))
+        text_round_trip(value, PrintOptions::new().with_generic(true))
     }),
     ("the identity rewrite", identity_rewrite),
 ];

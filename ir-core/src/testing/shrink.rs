@@ -81,7 +81,11 @@ impl Survey {
             weight = weight.saturating_add(with_stack(|| self.weigh(part)));
         }
         let is_atom = |part: &&Value| is_interned(part) || part.as_str().is_some();
-        if value.is_node() && !is_variable(value) && !is_interned(value) && parts.iter().all(is_atom) {
+        if value.is_node()
+            && !is_variable(value)
+            && !is_interned(value)
+            && parts.iter().all(is_atom)
+        {
             self.offer_leaf(value, weight);
         }
         self.weights.insert(value.address(), weight);

@@ -112,7 +112,7 @@ impl Diagnostic {
 
     /// Makes it a warning.
     #[must_use]
-    pub fn as_warning(mut self) -> Diagnostic {
+    pub fn into_warning(mut self) -> Diagnostic {
         self.0.is_warning = true;
         self
     }

@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 use rustc_hash::FxHashMap;
 
 use crate::node::{FieldSink, Node, Object};
-use crate::object::{Class, Pointer, Registration, cast_ref};
+use crate::object::{Class, Invariant, Pointer, Registration, cast_ref};
 use crate::reflect::{Arguments, FieldMeta, Rejected, builtin};
 use crate::{Handle, Ref, Str, Value};
 
@@ -108,7 +108,7 @@ impl Node for MapBody {
 /// Strings and scalars are keys by value, everything else by identity. Traversals enter the values
 /// only.
 #[repr(transparent)]
-pub struct Map<K, V>(Ref<MapBody>, PhantomData<fn(K, V) -> (K, V)>);
+pub struct Map<K, V>(Ref<MapBody>, Invariant<(K, V)>);
 
 fn typed<H: Handle>(value: &Value) -> &H {
     cast_ref(value).expect("a map's entries were checked when it was made")

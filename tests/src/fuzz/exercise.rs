@@ -95,7 +95,7 @@ pub fn exercise(format: Format, bytes: &[u8]) -> (Reach, Vec<Fault>) {
         }
         Err(_) => Ok(()),
     });
-    let options: PrintOptions = PrintOptions::new().generic(bytes.len().is_multiple_of(8));
+    let options: PrintOptions = PrintOptions::new().with_generic(bytes.len().is_multiple_of(8));
     steps.run("print", || match has_equals {
         true => round_trip(&root, options).map(drop).map_err(|error| broken("round trip", error)),
         false => text::parse(&options.print(&root))

@@ -61,8 +61,8 @@ impl Format {
             Format::Json => json::to_string(root),
             Format::Json027 => tvm27::to_string(root),
             Format::Text => {
-                let options: PrintOptions = PrintOptions::new().generic(random.one_in(8));
-                Ok(options.locations(random.one_in(8)).print(root))
+                let options: PrintOptions = PrintOptions::new().with_generic(random.one_in(8));
+                Ok(options.with_locations(random.one_in(8)).print(root))
             }
         }
     }

@@ -171,8 +171,9 @@ fn what_is_shorter_to_write_prints_in_full() {
 
 #[test]
 fn the_generic_form_follows_the_declared_scopes() {
-    let printed =
-        PrintOptions::new().generic(true).print(&parse("@ir.Expr: let x = 1 in let x = x in x"));
+    let printed = PrintOptions::new()
+        .with_generic(true)
+        .print(&parse("@ir.Expr: let x = 1 in let x = x in x"));
     assert!(!printed.contains("var x"), "{printed}");
     assert!(
         printed.contains("var: x'1: @ir.PrimType(dtype: int32), value: x, body: x'1)"),
@@ -207,7 +208,7 @@ fn place(location: &ir_dialects::ir::Location) -> (String, [i32; 4]) {
 fn parsed_nodes_know_their_places_and_keep_them_on_request() {
     let module =
         Source::new("one.ir", "fn f(é: int32[4]) {\n  é[0] = é[1] + 20\n}").parse().unwrap();
-    let kept = PrintOptions::new().locations(true).print(&module);
+    let kept = PrintOptions::new().with_locations(true).print(&module);
     for module in [module, Source::new("two.ir", &kept).parse().unwrap()] {
         let store: Ref<TensorStore> = first_statement(&module).downcast().unwrap();
         assert_eq!(place(&store.loc), ("one.ir".to_owned(), [2, 3, 2, 19]));
@@ -218,7 +219,10 @@ fn parsed_nodes_know_their_places_and_keep_them_on_request() {
 
 #[test]
 fn a_file_can_state_its_version() {
-    assert_eq!(PrintOptions::new().version(true).print(&parse("module")), "irkit 1\n\nmodule\n");
+    assert_eq!(
+        PrintOptions::new().with_version(true).print(&parse("module")),
+        "irkit 1\n\nmodule\n"
+    );
     assert!(parse("# About this file.\nirkit 1\nmodule").is::<IRModule>());
 }
 

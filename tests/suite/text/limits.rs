@@ -44,12 +44,12 @@ fn depth_takes_linear_space() {
     );
     let loops = |depth| move || nest(depth, |test, body| While::new(test, body).unwrap().upcast());
     assert!(length(plain, loops(DEEP)) < 300 * DEEP);
-    assert!(length(plain.generic(true), loops(DEEP / 10)) < 200 * DEEP);
+    assert!(length(plain.with_generic(true), loops(DEEP / 10)) < 200 * DEEP);
 }
 
 #[test]
 fn doubling_takes_linear_space() {
-    for options in [PrintOptions::new(), PrintOptions::new().generic(true)] {
+    for options in [PrintOptions::new(), PrintOptions::new().with_generic(true)] {
         assert!(length(options, || chain(64, |a, _| BinaryOp::Add.node(a.clone(), a))) < 100_000);
         let both = |test, body: ir_core::Ref<SeqStmt>| {
             If::new(test, body.clone(), Some(body)).unwrap().upcast()

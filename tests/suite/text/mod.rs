@@ -22,8 +22,8 @@ fn parse(source: &str) -> Value {
 #[track_caller]
 fn round_trip(value: &Value) -> String {
     let forms = [
-        PrintOptions::new().generic(true),
-        PrintOptions::new().locations(true),
+        PrintOptions::new().with_generic(true),
+        PrintOptions::new().with_locations(true),
         PrintOptions::new(),
     ];
     let [.., plain] = forms.map(|options| {

@@ -1,6 +1,6 @@
 //! Expressions as nested JSON lists.
 
-use ir_core::{DType, Error, Result, with_stack};
+use ir_core::{DType, Error, Ref, Result, with_stack};
 use ir_dialects::ir::{Call, Expr, FloatImm, IntImm, PrimExpr, VarNode};
 use ir_dialects::prim::{BitwiseNot, Broadcast, Cast, Let, Not, Ramp, Select};
 use serde_json::json;
@@ -69,7 +69,8 @@ fn operator(expr: &Expr) -> Option<(&'static str, Vec<&Expr>)> {
     } else if let Some(node) = expr.downcast_ref::<Let>() {
         ("let", vec![node.var.upcast_ref(), &node.value, &node.body])
     } else {
-        let call = expr.downcast_ref::<Call>().filter(|call| call.is_call_of("prim.if_then_else"));
+        let call: Option<&Ref<Call>> =
+            expr.downcast_ref::<Call>().filter(|call| call.is_call_of("prim.if_then_else"));
         ("if_then_else", call?.args.iter().collect())
     })
 }

@@ -45,19 +45,19 @@ impl PrintOptions {
 
     /// Whether every node is written in the generic form.
     #[must_use]
-    pub fn generic(self, generic: bool) -> PrintOptions {
+    pub fn with_generic(self, generic: bool) -> PrintOptions {
         PrintOptions { generic, ..self }
     }
 
     /// Whether locations are written, so that parsing restores them.
     #[must_use]
-    pub fn locations(self, locations: bool) -> PrintOptions {
+    pub fn with_locations(self, locations: bool) -> PrintOptions {
         PrintOptions { locations, ..self }
     }
 
     /// Whether the first line states the version of the format.
     #[must_use]
-    pub fn version(self, version: bool) -> PrintOptions {
+    pub fn with_version(self, version: bool) -> PrintOptions {
         PrintOptions { version, ..self }
     }
 

@@ -17,7 +17,8 @@ impl ConstraintContext {
     /// Adds that no dimension of a tensor parameter of `function` is negative.
     pub fn add_param_constraints(&mut self, function: &Function) {
         for tensor in function.params.iter().filter_map(|param| param.tensor()) {
-            for extent in tensor.shape().iter().cloned() {
+            for extent in tensor.shape() {
+                let extent: PrimExpr = extent.clone();
                 self.defer(1, move |facts| facts.push(Fact::predicate(prim::ge(&extent, 0))));
             }
         }
