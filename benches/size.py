@@ -178,7 +178,9 @@ def nested_unrolled(graph: Graph, size: int, last: int) -> int:
 def nested_blocks(graph: Graph, size: int, last: int) -> int:
     """Blocks that each match the whole of the tensor that the one around them has matched."""
     nothing: int = graph.array([])
-    whole: int = graph.array([graph.node("ir.Range", begin=graph.number(0), extent=graph.number(64))])
+    whole: int = graph.array(
+        [graph.node("ir.Range", begin=graph.number(0), extent=graph.number(64))]
+    )
     region_type: int = graph.node("ir.TensorRegionType")
     true: int = graph.node("ir.IntImm", ty=graph.boolean, value=graph.raw("int", "1"))
     first: int = graph.array([graph.number(0)])
@@ -188,7 +190,9 @@ def nested_blocks(graph: Graph, size: int, last: int) -> int:
         source: int = graph.tensor if level == size - 1 else graph.var("W", graph.tensor_type)
         region: int = graph.node("ir.TensorRegion", ty=region_type, source=source, region=whole)
         match: int = graph.raw("s_tir.MatchBufferRegion", f'{{"buffer":{view},"source":{region}}}')
-        store: int = graph.node("ir.TensorStore", dest=view, indices=first, value=graph.number(last))
+        store: int = graph.node(
+            "ir.TensorStore", dest=view, indices=first, value=graph.number(last)
+        )
         block: int = graph.node(
             "s_tir.SBlock",
             **dict.fromkeys(("iter_vars", "reads", "writes", "alloc_buffers"), nothing),
@@ -198,7 +202,9 @@ def nested_blocks(graph: Graph, size: int, last: int) -> int:
             init=graph.none,
             body=graph.sequence([store, *inner]),
         )
-        inner = [graph.node("s_tir.SBlockRealize", iter_values=nothing, predicate=true, block=block)]
+        inner = [
+            graph.node("s_tir.SBlockRealize", iter_values=nothing, predicate=true, block=block)
+        ]
         view = source
     return graph.sequence(inner)
 

@@ -8,10 +8,9 @@ pub fn round_trip(value: &Value, options: PrintOptions) -> Result<String, String
     let printed: String = options.print(value);
     let parsed: Value = text::parse(&printed).map_err(|error| error.to_string())?;
     let comparison: Comparison = Comparison::new().map_free_vars(true);
-    match text::diff(value, &parsed, comparison) {
-        Ok(Some(diff)) => return Err(format!("it parses to another value:\n{diff}")),
-        // Nodes that cannot be compared must still print alike.
-        Ok(None) | Err(_) => {}
+    // Nodes that cannot be compared must still print alike.
+    if let Ok(Some(diff)) = text::diff(value, &parsed, comparison) {
+        return Err(format!("it parses to another value:\n{diff}"));
     }
     let again: String = options.print(&parsed);
     match printed.lines().zip(again.lines()).find(|(first, second)| first != second) {

@@ -30,7 +30,7 @@ impl Completions {
 
 /// The real grammar leaves the names of passes to the pass manager, which need not list them first.
 fn offer_passes(option: Arg) -> Arg {
-    if !option.get_value_names().is_some_and(|names| names == ["PASS,..."]) {
+    if option.get_value_names().is_none_or(|names| names != ["PASS,..."]) {
         return option;
     }
     let names = Behaviors::<dyn Pass>::get().all_named().into_iter().map(|(name, _)| name);

@@ -29,8 +29,8 @@ fn the_json_is_a_graph_of_constraints() {
     let graph = with_program().irkit(&["facts", "shift.ir", "--emit", "json"]).output();
     let stores: Array<Array<Constraint>> = json::from_str(&graph).unwrap().cast().unwrap();
     assert_eq!(stores.iter().map(|facts| facts.len()).collect::<Vec<_>>(), [5, 5]);
-    let ranges = [0, 1]
-        .map(|store| stores[store][0].downcast_ref::<RangeConstraint>().map(Ref::clone).unwrap());
+    let ranges =
+        [0, 1].map(|store| stores[store][0].downcast_ref::<RangeConstraint>().cloned().unwrap());
     assert!(ranges[0].var.same_as(&ranges[1].var));
 }
 

@@ -23,7 +23,8 @@ fn a_unique_tree_is_written_in_place_and_reports_the_change() {
 
 #[test]
 fn permission_is_denied_by_a_shared_borrow_and_lost_at_a_shared_node() {
-    let permissions = |rewrite: &dyn Fn(&dyn Fn(&mut Edit<Add>, &mut Rewrite) -> Result<()>)| {
+    type Hook<'a> = &'a dyn Fn(&mut Edit<Add>, &mut Rewrite) -> Result<()>;
+    let permissions = |rewrite: &dyn Fn(Hook)| {
         let seen = RefCell::new(Vec::new());
         rewrite(&|node, cx| {
             seen.borrow_mut().push(node.is_in_place());

@@ -16,7 +16,12 @@ fn seeds(usual: u64) -> std::ops::Range<u64> {
 fn gather(value: &Value, all: &mut Vec<Value>) {
     if !all.iter().any(|known| known.same_as(value)) {
         all.push(value.clone());
-        value.map_parts(|_, part| Ok(gather(part, all)).map(|()| part.clone())).unwrap();
+        value
+            .map_parts(|_, part| {
+                gather(part, all);
+                Ok(part.clone())
+            })
+            .unwrap();
     }
 }
 
