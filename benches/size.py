@@ -1,9 +1,9 @@
 #!/usr/bin/env python3
 """Runs every command and pass of irkit on huge inputs, under a 4 GB cap.
 
-Each run must finish within 60 s of CPU time, or refuse at once and name its limit's flag. Each input
-is also run at a tenth of its size, and the ratio of the costs per node is shown. Exits 1 if a run
-fails, or with --strict if a ratio is above 1.5. SIZE_CPU_SECONDS sets another time limit.
+Each run must finish within 60 s of CPU time, or refuse at once and name its limit's flag. Each
+input is also run at a tenth of its size, and the ratio of the costs per node is shown. Exits 1 if a
+run fails, or with --strict if a ratio is above 1.5. SIZE_CPU_SECONDS sets another time limit.
 """
 
 import argparse

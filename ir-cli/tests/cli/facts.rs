@@ -1,6 +1,6 @@
 //! `facts` and `check --bounds`.
 
-use ir_core::{Array, Ref, json};
+use ir_core::{Array, json};
 use ir_dialects::sym::{Constraint, RangeConstraint};
 
 use crate::support::Folder;

@@ -6,7 +6,7 @@ use std::sync::{PoisonError, RwLock};
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::engine::Mode;
+use super::engine::{Mode, VisitFn, Visiting};
 use crate::NodeType;
 use crate::node::Concrete;
 use crate::object::{PerType, all_types};
@@ -30,6 +30,16 @@ impl<M: Mode> Table<M> {
     pub(super) fn structural(entry: fn(&NodeType) -> M::Entry) -> Table<M> {
         let hooks: PerType<M::Entry> = PerType::new(entry);
         Table { front: hooks, hooks, inherited: hooks, wanted: Summary::NONE }
+    }
+}
+
+impl Table<Visiting> {
+    /// Whether the entry for `node_type` is known to do nothing.
+    pub(crate) fn is_leaf(&self, node_type: &NodeType) -> bool {
+        let entry: VisitFn = self.hooks.as_slice()[usize::from(node_type.index())];
+        std::ptr::fn_addr_eq(entry, node_type.operations.visit)
+            && !node_type.operations.has_own_visit
+            && node_type.visited_fields().is_empty()
     }
 }
 

@@ -28,6 +28,7 @@ pub(crate) const SCALAR_OPERATIONS: Operations = Operations {
     equal: equal_plain,
     hash: hash_plain,
     visit: |_, _| Ok(()),
+    has_own_visit: true,
     native_visit: |_, _| Ok(()),
     rewrite: |_, _| Outcome::Unchanged,
     native_rewrite: |_, _| Outcome::Unchanged,

@@ -12,17 +12,17 @@ use crate::{
     VisitResult, VisitorLayer,
 };
 
-/// The table of `layer` with `entry` for each type that a callback may match.
+/// The table of `layer` with an entry for each type that a callback may match.
 fn table<M: Mode>(
     layer: &'static Table<M>,
     may_match: fn(&NodeType) -> bool,
-    entry: M::Entry,
+    entry: impl Fn(&NodeType) -> M::Entry,
 ) -> Table<M> {
     let mut table: TableBuilder<M, ()> = TableBuilder::new(layer);
     for node_type in all_types() {
         // A variable may be remapped to something that a post-order callback matches.
         if may_match(node_type) || (M::REWRITES && node_type.equality() == EqualityKind::Var) {
-            table.set(node_type, entry, !may_match(node_type));
+            table.set(node_type, entry(node_type), !may_match(node_type));
         }
     }
     table.finish()
@@ -33,9 +33,12 @@ pub(super) fn walk<L: VisitorLayer, C: WalkCallbacks<M>, M, const PRE: bool>(
     root: &impl Field,
     mut callbacks: C,
 ) -> Result<Option<Value>> {
-    let entry = walk_entry::<C, M, PRE>;
+    let entry = walk_entry::<C, M, PRE, false>;
     let table = cached_for::<L, _, Visiting>(&entry, || {
-        table(L::table(), <C as Matches<M>>::may_match, entry)
+        // Much of a program is constants, and this spares each of them a second call.
+        table(L::table(), <C as Matches<M>>::may_match, |node_type| {
+            if L::table().is_leaf(node_type) { walk_entry::<C, M, PRE, true> } else { entry }
+        })
     });
     VisitEngine::visit_root(table, context, &mut callbacks, root)
 }
@@ -47,7 +50,7 @@ pub(super) fn visit<L: VisitorLayer, C: VisitCallbacks<M>, M>(
 ) -> Result<Option<Value>> {
     let entry = visit_entry::<C, M>;
     let table = cached_for::<L, _, Visiting>(&entry, || {
-        table(L::table(), <C as Matches<M>>::may_match, entry)
+        table(L::table(), <C as Matches<M>>::may_match, |_| entry)
     });
     VisitEngine::visit_root(table, context, &mut &callbacks, root)
 }
@@ -59,7 +62,7 @@ pub(super) fn map<L: MutatorLayer, T: Target, C: MapCallbacks<M>, M, const PRE: 
 ) -> Result<T::Output> {
     let entry = map_entry::<C, M, PRE>;
     let table = cached_for::<L, _, Rewriting>(&entry, || {
-        table(L::table(), <C as Matches<M>>::may_match, entry)
+        table(L::table(), <C as Matches<M>>::may_match, |_| entry)
     });
     RewriteEngine::run(table, context, &mut callbacks, |engine| root.rewrite(engine))
 }
@@ -71,7 +74,7 @@ pub(super) fn mutate<L: MutatorLayer, T: Target, C: MutateCallbacks<M>, M>(
 ) -> Result<T::Output> {
     let entry = mutate_entry::<C, M>;
     let table = cached_for::<L, _, Rewriting>(&entry, || {
-        table(L::table(), <C as Matches<M>>::may_match, entry)
+        table(L::table(), <C as Matches<M>>::may_match, |_| entry)
     });
     RewriteEngine::run(table, context, &mut &callbacks, |engine| root.rewrite(engine))
 }
@@ -81,15 +84,15 @@ fn cached_for<L, Entry, M: Mode>(_: &Entry, build: impl FnOnce() -> Table<M>) ->
     cached::<(L, Entry), M>(build)
 }
 
-fn walk_entry<C: WalkCallbacks<M>, M, const PRE: bool>(
+fn walk_entry<C: WalkCallbacks<M>, M, const PRE: bool, const LEAF: bool>(
     engine: &mut VisitEngine<'_>,
     value: &Value,
 ) -> VisitResult {
-    if !PRE {
+    if !PRE && !LEAF {
         engine.descend(value)?;
     }
     match engine.host.get::<C>().walk(value, &mut engine.context) {
-        None | Some(Ok(Walk::Advance)) if PRE => engine.descend(value),
+        None | Some(Ok(Walk::Advance)) if PRE && !LEAF => engine.descend(value),
         Some(Ok(Walk::Interrupt(payload))) => Err(Stop::interrupt(payload)),
         Some(Err(error)) => Err(Stop(error.leaving_hook(value))),
         _ => Ok(()),
