@@ -11,7 +11,7 @@ use ir_core::{Error, Value};
 use crate::Tool;
 use crate::failure::Failure;
 use crate::format::{self, Format, Parsed};
-use crate::replace::{descriptor_of, replace_file};
+use crate::replace::{Contents, descriptor_of, replace_file};
 
 const OUTPUT_BUFFER: usize = 64 << 10;
 
@@ -104,16 +104,25 @@ impl<'a> Console<'a> {
 
     /// Replaces a file in one step, or writes to standard output for none or `-`.
     pub(crate) fn write_to(&mut self, path: Option<&Path>, bytes: &[u8]) -> Result<(), Failure> {
+        self.write_with(path, &|out| out.write_all(bytes))
+    }
+
+    /// As [`write_to`](Console::write_to), for contents that are not in one piece.
+    pub(crate) fn write_with(
+        &mut self,
+        path: Option<&Path>,
+        contents: Contents<'_>,
+    ) -> Result<(), Failure> {
         let file: Option<(&Path, PathBuf)> =
             path.filter(|path| *path != "-").map(|path| (path, self.folder.join(path)));
         // Opening a standard stream again would lose the position that the shell has in it.
         let Some((path, file)) = file.filter(|(_, file)| descriptor_of(file) != Some(1)) else {
-            return self.with_output(|output| output.write_all(bytes));
+            return self.with_output(|output| contents(output));
         };
         self.flush()?;
         let written: io::Result<()> = match descriptor_of(&file) {
-            Some(2) => self.messages.write_all(bytes),
-            _ => replace_file(&file, bytes),
+            Some(2) => contents(self.messages),
+            _ => replace_file(&file, contents),
         };
         written.map_err(|error| cannot("write", &name_of(path), &error))
     }

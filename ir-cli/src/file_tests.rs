@@ -97,7 +97,7 @@ impl FileTests {
             return Ok(());
         }
         if self.rewriting {
-            return replace_file(file, actual.as_bytes()).map_err(Error::new);
+            return replace_file(file, &|out| out.write_all(actual.as_bytes())).map_err(Error::new);
         }
         Err(Error::new(format_args!(
             "the output is not as expected; {REWRITE_VARIABLE}=1 accepts it\n{}",

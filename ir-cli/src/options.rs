@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use ir_core::{PassContext, Result, Value, strip_locations};
+use ir_core::{PassContext, Result, Value, json, strip_locations};
 
 use crate::console::Console;
 use crate::failure::Failure;
@@ -66,7 +66,11 @@ impl Destination {
         let stripped: Option<Value> =
             self.strip_locations.then(|| strip_locations(root)).transpose()?;
         let root: &Value = stripped.as_ref().unwrap_or(root);
-        let text: String = format::write(root, self.format(incoming), self.locations)
+        let format: Format = self.format(incoming);
+        if format == Format::Json {
+            return console.write_with(self.output.as_deref(), &|out| json::to_writer(root, out));
+        }
+        let text: String = format::write(root, format, self.locations)
             .map_err(|error| console.diagnose(&error, Some(root)))?;
         console.write_to(self.output.as_deref(), text.as_bytes())
     }

@@ -9,21 +9,24 @@ use tempfile::{Builder, NamedTempFile};
 /// As many as Linux follows.
 const MOST_LINKS: usize = 40;
 
-pub(crate) fn replace_file(path: &Path, bytes: &[u8]) -> io::Result<()> {
+/// Writes the new contents.
+pub(crate) type Contents<'a> = &'a dyn Fn(&mut dyn Write) -> io::Result<()>;
+
+pub(crate) fn replace_file(path: &Path, contents: Contents<'_>) -> io::Result<()> {
     let old: Option<Metadata> = match fs::metadata(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => None,
         found => Some(found?),
     };
     let target: PathBuf = follow_links(path);
     if old.as_ref().is_some_and(|old| !old.is_file()) || is_descriptor(&target) {
-        return write_stream(path, bytes);
+        return write_stream(path, contents);
     }
     if old.is_some() {
         // A rename asks only the folder, and would get past a file that is read-only.
         OpenOptions::new().write(true).open(&target)?;
     }
     let mut new: NamedTempFile = create_beside(&target, old.is_some())?;
-    new.as_file_mut().write_all(bytes)?;
+    contents(new.as_file_mut())?;
     if let Some(old) = &old {
         take_over(new.as_file(), old)?;
     }
@@ -31,8 +34,8 @@ pub(crate) fn replace_file(path: &Path, bytes: &[u8]) -> io::Result<()> {
 }
 
 /// Writes to a device, a pipe or an open descriptor, none of which can be replaced.
-fn write_stream(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    match OpenOptions::new().append(true).open(path)?.write_all(bytes) {
+fn write_stream(path: &Path, contents: Contents<'_>) -> io::Result<()> {
+    match contents(&mut OpenOptions::new().append(true).open(path)?) {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
         written => written,
     }

@@ -99,6 +99,14 @@ fn a_read_only_file_or_folder_is_written_only_if_the_shell_could() {
 }
 
 #[test]
+fn json_of_several_megabytes_is_written_whole() {
+    let folder = folder();
+    assert!(folder.read("big.json").len() > 2 << 20);
+    folder.irkit(&["opt", "big.json", "-o", "out.json"]).output();
+    assert!(folder.read("out.json") == folder.read("big.json"));
+}
+
+#[test]
 fn output_may_replace_the_input() {
     let folder = Folder::new();
     let expected = kernel(&folder);

@@ -58,3 +58,9 @@ pub fn to_string(root: &impl Field) -> Result<String> {
     NodeType::check_all()?;
     Ok(write::write(root.view()))
 }
+
+/// Writes what [`to_string`] returns, in large pieces, and needs less memory for a large graph.
+pub fn to_writer(root: &impl Field, mut out: impl std::io::Write) -> std::io::Result<()> {
+    NodeType::check_all().map_err(std::io::Error::other)?;
+    write::write_to(root.view(), &mut out)
+}

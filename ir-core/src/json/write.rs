@@ -1,6 +1,7 @@
 //! Writes a graph, children first.
 
 use std::fmt::Write;
+use std::io;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -14,9 +15,14 @@ use crate::{Blob, DType, Field, Value, ValueRef, with_stack};
 /// The release of TVM whose schema the built-in dialects follow.
 const TVM_VERSION: &str = "0.1.0a4";
 
+/// The size at which the text is set aside, when it need not end up in one string.
+const PIECE: usize = 1 << 20;
+
 #[derive(Default)]
 pub(super) struct Writer<'a> {
     pub(super) out: String,
+    /// The text before `out`; none if it all stays in `out`.
+    pieces: Option<Vec<String>>,
     count: usize,
     /// Shared objects by address; an object with one owner is met once.
     objects: FxHashMap<usize, usize>,
@@ -31,7 +37,30 @@ pub(super) struct Writer<'a> {
 pub(super) fn write(root: ValueRef<'_>) -> String {
     let mut writer: Writer<'_> = Writer::default();
     let root: usize = writer.index_of(root);
-    writer.finish(root, &format!("\"{TVM_VERSION}\",\"irkit_format\":{FORMAT_VERSION}"))
+    writer.finish(root, &own_metadata())
+}
+
+/// The same bytes as [`write`]. The root's index comes first and is known last, so the text waits in
+/// pieces: a string that grows by doubling would need up to three times the memory.
+pub(super) fn write_to(root: ValueRef<'_>, out: &mut dyn io::Write) -> io::Result<()> {
+    let mut writer: Writer<'_> = Writer { pieces: Some(Vec::new()), ..Writer::default() };
+    let root: usize = writer.index_of(root);
+    writer.out.pop();
+    let nodes = writer.pieces.into_iter().flatten().chain([writer.out]);
+    let mut all = [opening(root)].into_iter().chain(nodes).chain([closing(&own_metadata())]);
+    all.try_for_each(|piece| out.write_all(piece.as_bytes()))
+}
+
+fn own_metadata() -> String {
+    format!("\"{TVM_VERSION}\",\"irkit_format\":{FORMAT_VERSION}")
+}
+
+fn opening(root: usize) -> String {
+    format!("{{\"root_index\":{root},\"nodes\":[")
+}
+
+fn closing(metadata: &str) -> String {
+    format!("],\"metadata\":{{\"tvm_version\":{metadata}}}}}")
 }
 
 impl<'a> Writer<'a> {
@@ -39,8 +68,8 @@ impl<'a> Writer<'a> {
     pub(super) fn finish(self, root: usize, metadata: &str) -> String {
         let mut out: String = self.out;
         out.pop();
-        out.insert_str(0, &format!("{{\"root_index\":{root},\"nodes\":["));
-        out + "],\"metadata\":{\"tvm_version\":" + metadata + "}}"
+        out.insert_str(0, &opening(root));
+        out + &closing(metadata)
     }
 
     fn index_of(&mut self, view: ValueRef<'a>) -> usize {
@@ -68,6 +97,12 @@ impl<'a> Writer<'a> {
     }
 
     pub(super) fn end_node(&mut self) -> usize {
+        if let Some(pieces) = &mut self.pieces
+            && self.out.len() >= PIECE
+        {
+            let next: String = String::with_capacity(PIECE + PIECE / 64);
+            pieces.push(std::mem::replace(&mut self.out, next));
+        }
         self.out.push_str("},");
         self.count += 1;
         self.count - 1
