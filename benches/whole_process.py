@@ -13,7 +13,7 @@ from compare import ROOT, TARGET, standard_files
 WITH_TVM: str = """\
 import pathlib, sys
 from tvm_tirx import ir, tirx
-module = ir.load_json(pathlib.Path(sys.argv[1]).read_text())
+module = ir.IRModule({"main": ir.load_json(pathlib.Path(sys.argv[1]).read_text())})
 pathlib.Path(sys.argv[2]).write_text(ir.save_json(tirx.transform.StmtSimplify()(module)))
 """
 

@@ -31,7 +31,8 @@ impl Context {
     }
 
     /// Goes through a shared node only the first time it is met in each region; a rewrite reuses
-    /// that result. By default a node is met once for each path to it.
+    /// that result. By default a node is met once for each path to it, and so it always is under a
+    /// layer that is declared with `affects_later`: there, each place has facts of its own.
     #[must_use]
     pub fn once_per_node(mut self) -> Context {
         self.once_per_node = true;

@@ -114,9 +114,10 @@ impl<M: Mode> Engine<'_, M> {
             }
         }
         let sees_plain: bool = table.wanted.meets(Summary::ALWAYS);
+        let once_per_node: bool = context.once_per_node && !table.depends_on_place;
         Engine {
-            entries: if context.once_per_node { M::once_table() } else { table.front },
-            dispatches_arrays: sees_plain || context.once_per_node,
+            entries: if once_per_node { M::once_table() } else { table.front },
+            dispatches_arrays: sees_plain || once_per_node,
             context,
             host,
             inherited: table.inherited,

@@ -24,12 +24,20 @@ pub struct Table<M: Mode> {
     pub(super) hooks: PerType<M::Entry>,
     pub(super) inherited: PerType<M::Entry>,
     pub(super) wanted: Summary,
+    /// Whether what a hook sees depends on what came before its node.
+    pub(super) depends_on_place: bool,
 }
 
 impl<M: Mode> Table<M> {
     pub(super) fn structural(entry: fn(&NodeType) -> M::Entry) -> Table<M> {
         let hooks: PerType<M::Entry> = PerType::new(entry);
-        Table { front: hooks, hooks, inherited: hooks, wanted: Summary::NONE }
+        Table {
+            front: hooks,
+            hooks,
+            inherited: hooks,
+            wanted: Summary::NONE,
+            depends_on_place: false,
+        }
     }
 }
 
@@ -55,6 +63,7 @@ pub struct TableBuilder<M: Mode, V> {
     hooks: Vec<M::Entry>,
     pub(super) entry: Option<M::Entry>,
     wanted: Summary,
+    depends_on_place: bool,
     owner: PhantomData<fn(V) -> V>,
 }
 
@@ -65,6 +74,7 @@ impl<M: Mode, V> TableBuilder<M, V> {
             hooks: parent.hooks.as_slice().to_vec(),
             entry: None,
             wanted: parent.wanted,
+            depends_on_place: parent.depends_on_place,
             owner: PhantomData,
         }
     }
@@ -97,6 +107,7 @@ impl<M: Mode, V> TableBuilder<M, V> {
     /// Never skips a node whose `affects_later` holds.
     pub fn affects_later(&mut self) {
         self.wanted |= Summary::AFFECTS_LATER;
+        self.depends_on_place = true;
     }
 
     pub(crate) fn finish(self) -> Table<M> {
@@ -105,7 +116,13 @@ impl<M: Mode, V> TableBuilder<M, V> {
             Some(entry) => (PerType::new(|_| entry), Summary::ALL),
             None => (hooks, self.wanted),
         };
-        Table { front, hooks, inherited: self.parent.hooks, wanted }
+        Table {
+            front,
+            hooks,
+            inherited: self.parent.hooks,
+            wanted,
+            depends_on_place: self.depends_on_place,
+        }
     }
 }
 

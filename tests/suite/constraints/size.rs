@@ -79,3 +79,14 @@ fn the_effect_of_a_deep_or_doubling_expression_is_found() {
         assert!(!(0..200_000).fold(probe(), |sum, _| BinaryOp::Add.node(sum, x.clone())).is_pure());
     });
 }
+
+#[test]
+fn a_shared_node_is_met_at_each_place_even_under_once_per_node() {
+    let stop: Stmt = Break::new().upcast();
+    let mut facts = Vec::new();
+    let note = |_: &Ref<Break>, cx: &mut Context| facts.push(ConstraintContext::of(cx).len());
+    let program = seq([when(&int("x"), stop.clone()), stop]);
+    let layer = tirx::StmtExprVisitorWithConstraintContext;
+    Context::new().once_per_node().walk(layer, &program, Order::Pre, note).unwrap();
+    assert_eq!(facts, [1, 0]);
+}
