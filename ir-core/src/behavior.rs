@@ -23,7 +23,7 @@ use crate::{Error, NodeType, Ref, Result, Value};
 ///     fn cost(&self) -> i64;
 /// }
 ///
-/// #[ir_node(key = "demo.Sleep")]
+/// #[ir_node(key = "cost.Sleep")]
 /// struct Sleep {
 ///     cycles: i64,
 /// }

@@ -11,16 +11,16 @@ use crate::{Field, FieldInfo, Finding, Node, Ref, Trail, Value};
 /// ```
 /// use ir_core::{Ref, Str, free_variables, ir_node};
 ///
-/// #[ir_node(key = "lambda.Term", base, handle = Term)]
+/// #[ir_node(key = "scoped.Term", base, handle = Term)]
 /// struct TermNode {}
 ///
-/// #[ir_node(key = "lambda.Name", parent = Term, equality = var)]
+/// #[ir_node(key = "scoped.Name", parent = Term, equality = var)]
 /// struct Name {
 ///     #[ir(ignore)]
 ///     name: Str,
 /// }
 ///
-/// #[ir_node(key = "lambda.Function", parent = Term)]
+/// #[ir_node(key = "scoped.Function", parent = Term)]
 /// struct Function {
 ///     #[ir(def, scope = [body])]
 ///     parameter: Ref<Name>,
