@@ -30,7 +30,7 @@ def bar_chart(title: str, bars: dict[str, float]) -> str:
     for row, (name, ratio) in enumerate(bars.items()):
         y: int = TOP + ROW * row
         end: float = position(ratio)
-        label: str = f"{ratio:,.0f}" if ratio >= 100 else f"{ratio:.1f}"
+        label: str = f"over {ticks[-1]}" if ratio > ticks[-1] else f"{ratio:.1f}"
         parts += [
             f'<text x="{LEFT - 8}" y="{y + 13}" text-anchor="end">{escape(name)}</text>',
             f'<rect x="{LEFT}" y="{y}" width="{end - LEFT:.0f}" height="16" fill="#2f6fb0"/>',
