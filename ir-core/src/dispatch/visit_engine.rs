@@ -64,7 +64,12 @@ impl VisitEngine<'_> {
 
     #[inline(always)]
     fn items(&mut self, array: &Value, items: &[Value]) -> VisitResult {
+        // In a long array, most of the time goes into waiting for each item's summary.
+        const AHEAD: usize = 4;
         for (position, item) in items.iter().enumerate() {
+            if let Some(later) = items.get(position + AHEAD) {
+                later.prefetch();
+            }
             self.value(item).map_err(|stop| Stop(stop.0.leaving(Step::Item(position), array)))?;
         }
         Ok(())

@@ -106,6 +106,17 @@ impl<T> Ref<T> {
         self.header().tag & wanted.bits() != 0
     }
 
+    /// Asks the processor to start loading the header.
+    #[inline(always)]
+    pub(crate) fn prefetch(&self) {
+        #[cfg(all(target_arch = "x86_64", target_feature = "sse"))]
+        // SAFETY: SSE is enabled, and a prefetch has no effect that a program can see.
+        unsafe {
+            use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+            _mm_prefetch::<_MM_HINT_T0>(self.header.as_ptr().cast());
+        }
+    }
+
     /// Does nothing to a shared object.
     #[inline(always)]
     pub(crate) fn set_summary(&mut self, summary: Summary) {
