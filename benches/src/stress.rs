@@ -3,23 +3,15 @@
 use std::collections::BTreeMap;
 
 use ir_core::testing::{Random, reduce};
-use ir_core::{Result, Value};
+use ir_core::{Behaviors, Pass, Result, Value};
 use ir_passes::generate::Generator;
 use ir_passes::interpret::Limits;
 use ir_passes::validate::{Validator, Verdict};
 use ir_passes::{PassManager, check_well_formed};
 
-/// Every built-in pass.
-pub const PASSES: [&str; 8] = [
-    "simplify",
-    "simplify-indices",
-    "remove-no-op",
-    "convert-ssa",
-    "unroll-loop",
-    "cse",
-    "flatten-tensor",
-    "lower-blocks",
-];
+fn passes() -> Vec<&'static str> {
+    Behaviors::<dyn Pass>::get().all_named().into_iter().map(|(name, _)| name).collect()
+}
 
 /// What the programs so far have shown.
 #[derive(Debug, Default)]
@@ -52,14 +44,14 @@ impl Tally {
             return Ok(());
         }
         let mut is_validated: bool = true;
-        for pass in PASSES {
+        for pass in passes() {
             let input: Value = match pass {
                 "convert-ssa" => Generator::new().with_repeated_definitions().program(seed)?,
                 _ => program.clone(),
             };
             self.step(seed, pass, input, &mut is_validated)?;
         }
-        let (mut random, mut left): (Random, Vec<&str>) = (Random::new(seed), PASSES.into());
+        let (mut random, mut left): (Random, Vec<&str>) = (Random::new(seed), passes());
         let mut current: Value = program;
         while !left.is_empty() {
             let pass: &str = left.swap_remove(random.below(left.len()));
@@ -135,5 +127,5 @@ fn no_pass_changes_a_generated_program() {
     (0..100).for_each(|seed| tally.try_seed(seed).unwrap());
     assert!(tally.faults.is_empty(), "{}", tally.faults.join("\n"));
     assert!(tally.not_validated <= 5, "{tally:?}");
-    assert!(PASSES.iter().all(|pass| tally.validated[pass] >= 20), "{tally:?}");
+    assert!(passes().iter().all(|pass| tally.validated[pass] >= 20), "{tally:?}");
 }

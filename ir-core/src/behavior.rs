@@ -1,6 +1,7 @@
 //! Traits that nodes and named things register, looked up at run time.
 
 use std::any::{Any, TypeId};
+use std::fmt;
 use std::sync::{PoisonError, RwLock};
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
@@ -81,6 +82,12 @@ pub struct Behaviors<B: ?Sized + 'static> {
     by_type: Vec<Option<&'static Provision<B>>>,
     by_name: FxHashMap<&'static str, &'static B>,
     repeated: Vec<&'static str>,
+}
+
+impl<B: ?Sized> fmt::Debug for Behaviors<B> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Behaviors<{}>", std::any::type_name::<B>())
+    }
 }
 
 impl<B: ?Sized + Sync + 'static> Behaviors<B> {

@@ -100,6 +100,12 @@ impl<T, F> Clone for FieldOf<T, F> {
 
 impl<T, F> Copy for FieldOf<T, F> {}
 
+impl<T, F> std::fmt::Debug for FieldOf<T, F> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
 /// The items of `Field` that are the same for every handle type.
 #[doc(hidden)]
 #[macro_export]

@@ -93,5 +93,6 @@ pub mod __private {
     };
     pub use crate::object::{Class, Place, Pointer, Registration, Subtype};
     pub use crate::reflect::{Arguments, Declaration, FieldMeta, Inheritance, Rejected};
+    pub use crate::text::diff::assert_equal;
     pub use crate::{__node_traits as node_traits, __view_traits as view_traits};
 }

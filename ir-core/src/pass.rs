@@ -31,13 +31,28 @@ pub trait Pass: Sync {
     fn summary(&self) -> &str;
 
     /// Rewrites `root`, in place where it has one owner, and tells whether it changed. The root may
-    /// be a module, a function, a statement or an expression, and need not be well-formed.
+    /// be a module, a function, a statement or an expression, and need not be well-formed. A pass
+    /// manager refuses a root beyond [`PassContext::max_nodes`]; a direct call does not count it.
     fn run(&self, root: &mut Value, context: &PassContext) -> Result<bool>;
 
     /// Whether running the pass on each function of a module gives the same as running it on the
     /// module. A pass manager may then use several threads.
     fn is_per_function(&self) -> bool {
         false
+    }
+}
+
+impl<P: Pass + ?Sized> Pass for &P {
+    fn summary(&self) -> &str {
+        P::summary(self)
+    }
+
+    fn run(&self, root: &mut Value, context: &PassContext) -> Result<bool> {
+        P::run(self, root, context)
+    }
+
+    fn is_per_function(&self) -> bool {
+        P::is_per_function(self)
     }
 }
 

@@ -1,17 +1,14 @@
 //! The pass `remove-no-op`.
 
-use ir_core::{
-    Edit, Mutate, Pass, PassContext, Ref, Result, Value, ir_mutator, register, structural_equal,
-};
+use ir_core::{Edit, Mutate, Pass, PassContext, Ref, Result, Value, ir_mutator, register};
 use ir_dialects::ir::{
-    Bind, Evaluate, For, If, PrimExpr, RegionStmt, SeqStmt, Stmt, TensorLoad, TensorStore, Var,
-    While,
+    Bind, Evaluate, For, If, PrimExpr, RegionStmt, SeqStmt, Stmt, TensorStore, Var, While,
 };
 use ir_dialects::prim::{eq, le, ne};
 use ir_dialects::tirx::{Function, StmtExprMutatorWithConstraintContext, WithConstraints};
 use rustc_hash::FxHashSet;
 
-use crate::rewriting::{is_droppable, mutate_splicing, spliced};
+use crate::rewriting::{is_droppable, mutate_splicing, spliced, stores_own_value};
 
 /// `remove-no-op`: drops the statements that do nothing under the facts at their place.
 ///
@@ -77,7 +74,7 @@ impl Remover {
         cx: &mut Mutate<Self>,
     ) -> Result<Option<Stmt>> {
         cx.descend(self, node)?;
-        Ok(stores_own_value(node, cx).then(nothing))
+        Ok(stores_own_value(node, |a, b| cx.analyzer().can_prove_equal(a, b)).then(nothing))
     }
 
     fn for_loop(&mut self, node: &mut Edit<For>, cx: &mut Mutate<Self>) -> Result<Option<Stmt>> {
@@ -185,17 +182,4 @@ fn decide(condition: &PrimExpr, cx: &mut Cx<'_, '_>) -> Option<bool> {
     let test: PrimExpr =
         if condition.dtype().is_bool() { condition.clone() } else { ne(condition, 0) };
     if proves(&test, cx) { Some(true) } else { proves(&negation(condition), cx).then_some(false) }
-}
-
-#[inline(never)]
-fn stores_own_value(store: &TensorStore, cx: &mut Cx<'_, '_>) -> bool {
-    let Some(load) = store.value.downcast_ref::<TensorLoad>() else { return false };
-    let mut is_same = |(a, b): (&PrimExpr, &PrimExpr)| {
-        let are_comparable: bool = is_droppable(a) && is_droppable(b) && a.dtype() == b.dtype();
-        are_comparable && (structural_equal(a, b) || cx.analyzer().can_prove_equal(a, b))
-    };
-    load.source.same_as(&store.dest)
-        && is_droppable(&store.dest)
-        && load.indices.len() == store.indices.len()
-        && load.indices.iter().zip(&store.indices).all(&mut is_same)
 }

@@ -1,9 +1,13 @@
 //! What the passes that restructure statements share.
 
 use ir_core::{
-    Map, Mutate, Mutator, Node, Order, PassContext, Ref, Renaming, Result, Value, Walk, walk,
+    Map, Mutate, Mutator, Node, Order, PassContext, Ref, Renaming, Result, Value, Walk,
+    structural_equal, walk,
 };
-use ir_dialects::ir::{BaseFunc, Effect, Effects, Expr, GlobalVar, IRModule, SeqStmt, Stmt};
+use ir_dialects::ir::{
+    BaseFunc, Effect, Effects, Expr, GlobalVar, IRModule, PrimExpr, SeqStmt, Stmt, TensorLoad,
+    TensorStore,
+};
 
 /// Whether `root` holds a `T` for which `is_wanted` is true.
 pub(crate) fn holds<T: Node>(root: &Value, is_wanted: impl Fn(&Ref<T>) -> bool) -> Result<bool> {
@@ -17,6 +21,23 @@ pub(crate) fn holds<T: Node>(root: &Value, is_wanted: impl Fn(&Ref<T>) -> bool) 
 /// Whether nothing but its value is lost if `expr` is not evaluated.
 pub(crate) fn is_droppable(expr: &Expr) -> bool {
     expr.strongest_effect() <= Effect::ReadState
+}
+
+/// Whether `store` writes what it loads from the same place. `are_equal` is asked about two indices
+/// of one dtype that are written differently.
+#[inline(never)]
+pub(crate) fn stores_own_value(
+    store: &TensorStore,
+    mut are_equal: impl FnMut(&PrimExpr, &PrimExpr) -> bool,
+) -> bool {
+    let Some(load) = store.value.downcast_ref::<TensorLoad>() else { return false };
+    let is_same = |(a, b): (&PrimExpr, &PrimExpr)| {
+        structural_equal(a, b) || (a.dtype() == b.dtype() && is_droppable(b) && are_equal(a, b))
+    };
+    load.source.same_as(&store.dest)
+        && load.indices.len() == store.indices.len()
+        && is_droppable(&store.value)
+        && load.indices.iter().zip(&store.indices).all(is_same)
 }
 
 /// Runs `rewrite` on each function of a module, or else on `root`, with no variable defined twice.

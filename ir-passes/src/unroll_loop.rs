@@ -174,7 +174,7 @@ fn found() -> VisitResult {
     Err(Stop::interrupt(true))
 }
 
-#[ir_visitor(extends = s_tir::StmtExprVisitor)]
+#[ir_visitor]
 impl JumpFinder {
     fn break_loop(&mut self, _: &Ref<Break>, _: &mut Visit<Self>) -> VisitResult {
         found()
@@ -198,11 +198,11 @@ impl JumpFinder {
         if is_jump { found() } else { cx.descend(self, node) }
     }
 
-    fn for_loop(&mut self, _: &Ref<For>, _: &mut Visit<Self>) -> VisitResult {
-        Ok(())
+    fn for_loop(&mut self, node: &Ref<For>, cx: &mut Visit<Self>) -> VisitResult {
+        [&node.begin, &node.end, &node.step].into_iter().try_for_each(|bound| cx.visit(self, bound))
     }
 
-    fn while_loop(&mut self, _: &Ref<While>, _: &mut Visit<Self>) -> VisitResult {
-        Ok(())
+    fn while_loop(&mut self, node: &Ref<While>, cx: &mut Visit<Self>) -> VisitResult {
+        cx.visit(self, &node.condition)
     }
 }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use ir_core::{Error, Ref, Result, Value};
+use ir_core::{Error, Field, Ref, Result, Value};
 use ir_dialects::tirx::{Function, functions};
 use rustc_hash::FxHashSet;
 
@@ -135,7 +135,11 @@ impl Validator {
 
     /// Runs each function of `before`, and the one of the same name in `after`. A function that
     /// cannot be run by itself is validated if one that can has called it.
-    pub fn compare(&self, before: &Value, after: &Value) -> Verdict {
+    pub fn compare(&self, before: &impl Field, after: &impl Field) -> Verdict {
+        self.compare_values(&before.to_value(), &after.to_value())
+    }
+
+    fn compare_values(&self, before: &Value, after: &Value) -> Verdict {
         let all: [Vec<(&str, &Ref<Function>)>; 2] = [functions(before), functions(after)];
         let runs_one: bool =
             self.function.is_some() || self.arguments.is_some() || all[0].len() < 2;

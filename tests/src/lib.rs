@@ -4,7 +4,7 @@
 pub mod breaking;
 pub mod corpus;
 pub mod fuzz;
+pub mod text;
 
 // A crate that no code names is not linked, and its nodes would be unknown.
 use {ir_dialects as _, ir_passes as _};
-pub mod text;

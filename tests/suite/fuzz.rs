@@ -78,3 +78,34 @@ fn a_module_that_no_longer_fits_its_relax_table_is_refused() {
     let error = tvm27::to_string(&text::parse(&spoilt).unwrap()).unwrap_err();
     assert!(error.message().starts_with("the module no longer fits its Relax table"), "{error}");
 }
+
+#[test]
+fn a_jump_that_no_traversal_meets_is_in_no_loop() {
+    for body in [
+        "A[@ir.GenericConst(ty: int32, value: break)] = 0",
+        "for j in 0..2 attrs {hidden: continue} {}",
+    ] {
+        let program = format!("fn f(A: int32[8]) {{ unrolled for i in 0..2 {{ {body} }} }}");
+        assert_sound(&program, Reach::IllFormed);
+    }
+}
+
+#[test]
+fn a_global_whose_type_mentions_a_variable_is_not_bound() {
+    let program = |extent: &str| {
+        format!(
+            "var i: int32; var g as @ir.GlobalVar(ty: int32[{extent}]);
+             function() {{ unrolled for &i in 1..3 {{ let T = g }} }}"
+        )
+    };
+    assert_sound(&program("4"), Reach::WellFormed);
+    assert_sound(&program("i"), Reach::IllFormed);
+}
+
+#[test]
+fn only_the_root_has_global_infos_in_tvm27() {
+    let module = text::parse("module infos {kind: []}").unwrap();
+    assert!(tvm27::read(tvm27::to_string(&module).unwrap().as_bytes()).is_ok());
+    let error = tvm27::to_string(&ir_core::Array::from([module])).unwrap_err();
+    assert_eq!(error.message(), "only the root of a file may have `global_infos`");
+}

@@ -15,4 +15,5 @@ mod scope_ids;
 mod scopes;
 mod simplify;
 mod text;
+mod threads;
 mod tvm27;

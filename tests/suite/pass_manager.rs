@@ -31,8 +31,8 @@ impl<F: Fn(&mut Value) -> Result<bool> + Sync> Pass for PerFunction<F> {
     }
 }
 
-fn manager(pass: impl Fn(&mut Value) -> Result<bool> + Sync + 'static) -> PassManager {
-    PassManager::new().with_unregistered_pass("test", Box::leak(Box::new(PerFunction(pass))))
+fn manager(pass: impl Fn(&mut Value) -> Result<bool> + Send + Sync + 'static) -> PassManager {
+    PassManager::new().with_unregistered_pass("test", PerFunction(pass))
 }
 
 /// Halves even constants, and refuses negative ones.

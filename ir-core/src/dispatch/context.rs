@@ -1,6 +1,7 @@
 //! The state of one traversal.
 
 use std::any::Any;
+use std::fmt;
 
 use rustc_hash::FxHashMap;
 
@@ -97,5 +98,11 @@ impl Context {
     #[inline]
     pub fn existing_state<S: Any>(&self) -> Option<&S> {
         self.states.iter().find_map(|state| state.downcast_ref())
+    }
+}
+
+impl fmt::Debug for Context {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Context").field("region", &self.region).finish_non_exhaustive()
     }
 }

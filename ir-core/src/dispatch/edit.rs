@@ -1,5 +1,6 @@
 //! A node under copy on write.
 
+use std::fmt;
 use std::ops::Deref;
 
 use super::{Outcome, Part};
@@ -26,6 +27,12 @@ impl<T: Node> Deref for Edit<'_, T> {
     #[inline(always)]
     fn deref(&self) -> &Ref<T> {
         self.draft.get()
+    }
+}
+
+impl<T: Node> fmt::Debug for Edit<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.to_value().fmt(f)
     }
 }
 
@@ -106,7 +113,7 @@ impl<'a, T: Node> Edit<'a, T> {
     }
 
     #[inline(always)]
-    pub(super) fn close(&mut self, summary: Summary, changed: bool) {
+    fn close(&mut self, summary: Summary, changed: bool) {
         if changed { self.refresh_summary() } else { self.draft.set_summary(summary) }
     }
 
@@ -122,7 +129,7 @@ impl<'a, T: Node> Edit<'a, T> {
 
     /// Rewrites one field between `open` and `close`, and tells whether it changed.
     #[inline(always)]
-    pub(super) fn rewrite_field<F: Field>(
+    fn rewrite_field<F: Field>(
         &mut self,
         name: &'static str,
         get: impl FnOnce(&T) -> &F,

@@ -1,5 +1,6 @@
 //! Functors: one call by type, without recursion.
 
+use std::fmt;
 use std::sync::Arc;
 
 use crate::object::all_types;
@@ -68,5 +69,11 @@ impl<A: 'static, R: 'static> Default for Functor<A, R> {
 impl<A, R> Clone for Functor<A, R> {
     fn clone(&self) -> Self {
         Functor { cases: self.cases.clone() }
+    }
+}
+
+impl<A, R> fmt::Debug for Functor<A, R> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Functor").finish_non_exhaustive()
     }
 }

@@ -1,5 +1,6 @@
 //! A field or an item under copy on write.
 
+use std::fmt;
 use std::ops::Deref;
 
 use super::{Edit, Outcome};
@@ -23,6 +24,12 @@ impl<F> Deref for Part<'_, F> {
     #[inline(always)]
     fn deref(&self) -> &F {
         self.replacement.as_ref().unwrap_or_else(|| self.original.get())
+    }
+}
+
+impl<F: fmt::Debug> fmt::Debug for Part<'_, F> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        F::fmt(self, f)
     }
 }
 

@@ -210,7 +210,7 @@ impl<T> Ref<T> {
 }
 
 /// `root` with every `#[ir(location)]` field at its default. Sharing is kept.
-pub fn strip_locations(root: &Value) -> Result<Value> {
+pub fn strip_locations<F: Field>(root: &F) -> Result<F> {
     fn strip(value: &Value, done: &mut FxHashMap<usize, Value>) -> Result<Value> {
         if let Some(stripped) = done.get(&value.address()) {
             return Ok(stripped.clone());
@@ -229,5 +229,5 @@ pub fn strip_locations(root: &Value) -> Result<Value> {
         }
         Ok(stripped)
     }
-    strip(root, &mut FxHashMap::default())
+    crate::field::fit(strip(&root.to_value(), &mut FxHashMap::default())?)
 }

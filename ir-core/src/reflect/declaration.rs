@@ -87,15 +87,8 @@ impl NodeType {
     }
 
     /// The fields that a structural visit may enter, in order.
-    pub fn visited_fields(&self) -> Vec<&'static FieldInfo> {
-        let fields = self.fields().iter().copied();
-        match self.declaration.visit_order {
-            None => fields.filter(|field| !field.is_ignored()).collect(),
-            Some(order) => order
-                .iter()
-                .filter_map(|name| fields.clone().find(|field| field.name() == *name))
-                .collect(),
-        }
+    pub fn visited_fields(&self) -> &'static [&'static FieldInfo] {
+        registry::visited_fields_of(self)
     }
 
     /// The position in [`fields`](NodeType::fields) of the field that has or had this name.

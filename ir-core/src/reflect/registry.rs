@@ -8,18 +8,19 @@ use super::{FieldInfo, FieldType};
 use crate::object::all_types;
 use crate::{Error, NodeType, Result};
 
+#[derive(Default)]
 struct Registry {
     by_key: FxHashMap<&'static str, &'static NodeType>,
     /// By type index.
     fields: Vec<Vec<&'static FieldInfo>>,
+    visited_fields: Vec<Vec<&'static FieldInfo>>,
     conflicts: Vec<String>,
 }
 
 fn registry() -> &'static Registry {
     static REGISTRY: OnceLock<Registry> = OnceLock::new();
     REGISTRY.get_or_init(|| {
-        let mut registry =
-            Registry { by_key: FxHashMap::default(), fields: Vec::new(), conflicts: Vec::new() };
+        let mut registry: Registry = Registry::default();
         all_types().iter().for_each(|node_type| registry.add(node_type));
         registry
     })
@@ -40,6 +41,11 @@ impl Registry {
             }
             fields.push(field);
         }
+        let named = |name: &&str| fields.iter().copied().find(|field| field.name() == *name);
+        self.visited_fields.push(match node_type.declaration.visit_order {
+            Some(order) => order.iter().filter_map(named).collect(),
+            None => fields.iter().copied().filter(|field| !field.is_ignored()).collect(),
+        });
         self.fields.push(fields);
         if let (true, [data]) = (node_type.is_bare(), node_type.own_fields())
             && let ty = data.field_type()
@@ -62,6 +68,10 @@ impl Registry {
 
 pub(super) fn fields_of(node_type: &NodeType) -> &'static [&'static FieldInfo] {
     &registry().fields[usize::from(node_type.index())]
+}
+
+pub(super) fn visited_fields_of(node_type: &NodeType) -> &'static [&'static FieldInfo] {
+    &registry().visited_fields[usize::from(node_type.index())]
 }
 
 impl NodeType {

@@ -76,7 +76,7 @@ impl Plan {
     }
 
     pub(crate) fn new(node_type: &NodeType) -> Plan {
-        let visited: Vec<&FieldInfo> = node_type.visited_fields();
+        let visited: &[&FieldInfo] = node_type.visited_fields();
         let turn = |info: &FieldInfo| visited.iter().position(|other| other.name() == info.name());
         let mut waiting: Vec<FieldPlan> = (node_type.fields().iter().enumerate())
             .filter(|(_, info)| !info.is_ignored() && !info.field_type().is_inline())

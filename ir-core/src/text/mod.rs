@@ -19,7 +19,7 @@
 //! ```
 
 mod diagnostic;
-mod diff;
+pub(crate) mod diff;
 mod grammar;
 mod lex;
 mod location;
@@ -31,8 +31,6 @@ mod source;
 mod syntax;
 
 pub use diagnostic::Diagnostic;
-#[doc(hidden)]
-pub use diff::__assert_equal;
 pub use diff::{Diff, diff};
 pub use location::{Locations, Span};
 pub use parse::{Binder, Mark, Parser};

@@ -26,7 +26,7 @@ impl DictAttrs {
 /// A call of an [`Op`], or of a function of the module.
 #[ir_node(
     key = "ir.Call", parent = Expr, own_bit, new(ty: Type), check = check_call,
-    affects_later = |call| call.op().is_some_and(|op| op.info().affects_later),
+    affects_later = |call| call.called_op().is_some_and(|op| op.info().affects_later),
     visit = [ty if is_not_primitive, op if is_not_op, args, ty_args if is_not_empty],
     native_visit = [op if is_opaque, args, ty_args if is_not_empty],
 )]
@@ -46,20 +46,20 @@ pub struct Call {
 impl Call {
     /// The Op that is called, unless it is a function.
     #[inline]
-    pub fn op(&self) -> Option<&Ref<Op>> {
+    pub fn called_op(&self) -> Option<&Ref<Op>> {
         self.op.downcast_ref()
     }
 
     /// Whether this is a call of the Op with this name.
     #[inline]
     pub fn is_call_of(&self, name: &str) -> bool {
-        self.op().is_some_and(|op| op.name == *name)
+        self.called_op().is_some_and(|op| op.name == *name)
     }
 
     /// What the call itself may do, its arguments aside.
     #[inline]
     pub fn effect(&self) -> Effect {
-        self.op().map_or(Effect::UpdateState, |op| op.info().effect)
+        self.called_op().map_or(Effect::UpdateState, |op| op.info().effect)
     }
 }
 
@@ -79,7 +79,7 @@ fn is_not_empty(types: &Array<Type>) -> bool {
 }
 
 fn check_call(call: &Call) -> Result<()> {
-    let Some(op) = call.op() else { return Ok(()) };
+    let Some(op) = call.called_op() else { return Ok(()) };
     if let Some(arity) = op.info().arity {
         let (name, found): (&Str, usize) = (&op.name, call.args.len());
         let plural: &str = if arity == 1 { "" } else { "s" };

@@ -2,12 +2,12 @@
 
 use ir_core::{
     Array, DType, Edit, Extends, Field, FieldOf, Map, Node, Ref, Result, Rewrite, Str, Value,
-    ir_node,
+    free_variables, ir_node,
 };
 
 use super::{
-    DictAttrs, Expr, ExprNode, Location, Op, PrimExpr, PrimType, SeqStmt, StringImm, UnknownLoc,
-    Var, check_condition,
+    DictAttrs, Expr, ExprNode, GlobalVar, Location, Op, PrimExpr, PrimType, SeqStmt, StringImm,
+    UnknownLoc, Var, VarNode, check_condition,
 };
 
 /// Something that is executed.
@@ -42,6 +42,11 @@ fn check_bind(bind: &Bind) -> Result<()> {
     ensure!(
         access(&bind.var).is_none_or(|held| access(&bind.value) == Some(held)),
         "the variable is a tensor, but the value is no tensor of its rank and dtype"
+    );
+    // No rewrite enters the type of a global, so the variable would be left with a stale one.
+    ensure!(
+        !bind.value.is::<GlobalVar>() || free_variables::<VarNode>(&bind.value.ty).is_empty(),
+        "the value is a global whose type mentions a variable"
     );
     Ok(())
 }

@@ -6,7 +6,7 @@ use ir_arith::{Effort, Engine, FactError, Mark, Term};
 use ir_core::{Error, Result, with_stack};
 
 use super::translate::{Originals, Translator, is_transparent};
-use super::{Bounds, Congruence, Interval, IterSplit, IterSum, Orderings, Rule};
+use super::{Bounds, Congruence, Interval, IterSplit, IterSum, Orderings, Rule, Simplified};
 use crate::ir::{Expr, PrimExpr, Var};
 
 /// Holds facts, and answers questions about expressions under them.
@@ -111,18 +111,18 @@ impl Analyzer {
     /// An expression of the same dtype and value, with bound variables replaced by their values.
     /// Parts that do not change stay the objects that they were, and so does the whole.
     pub fn simplify(&mut self, expr: &PrimExpr) -> PrimExpr {
-        self.simplify_visible(expr).0
+        self.simplify_with_details(expr).expr
     }
 
-    /// As [`simplify`](Analyzer::simplify), and tells whether `expr` holds a node that the analyzer
-    /// does not [look into](Analyzer::looks_into).
-    pub fn simplify_visible(&mut self, expr: &PrimExpr) -> (PrimExpr, bool) {
+    /// As [`simplify`](Analyzer::simplify), with what a pass needs to know besides the result.
+    pub fn simplify_with_details(&mut self, expr: &PrimExpr) -> Simplified {
         let mut originals: Originals<'_> = Originals::default();
         let term: Term = self.term_of(&mut originals, expr);
         let simpler: Term = self.engine.simplify(term, Effort::Thorough);
         let changed: Option<PrimExpr> =
             if simpler == term { None } else { self.replacement(&originals, simpler) };
-        (changed.unwrap_or_else(|| expr.clone()), self.engine.terms.hides(term))
+        let has_hidden_parts: bool = self.engine.terms.hides(term);
+        Simplified { expr: changed.unwrap_or_else(|| expr.clone()), has_hidden_parts }
     }
 
     /// Whether `condition` is known to be true, or not zero, in every lane. `false` is no disproof.

@@ -2,6 +2,17 @@
 
 use crate::ir::PrimExpr;
 
+/// A simplified expression.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Simplified {
+    /// The result.
+    pub expr: PrimExpr,
+    /// Whether the input holds a node that the analyzer does not
+    /// [look into](super::Analyzer::looks_into), and whose operands are therefore as they were.
+    pub has_hidden_parts: bool,
+}
+
 /// Inclusive bounds of an integer. A missing end is no bound within 64 bits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]

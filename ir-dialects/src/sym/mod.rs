@@ -11,7 +11,7 @@ mod synced;
 mod translate;
 
 pub use analyzer::{Analyzer, Checkpoint};
-pub use answers::{Bounds, Congruence, Interval, IterSplit, IterSum, Orderings};
+pub use answers::{Bounds, Congruence, Interval, IterSplit, IterSum, Orderings, Simplified};
 pub use context::ConstraintContext;
 pub use fact::Fact;
 pub use nodes::{

@@ -52,13 +52,14 @@ fn arms<'a>(callee: &Expr, args: &'a [Expr]) -> Option<(&'a PrimExpr, &'a PrimEx
 syntax!(Call, [Trigger::Other, Infix("(", POSTFIX)], print_call, parse: parse_op_call, infix: parse_value_call);
 
 fn print_call(call: &Ref<Call>, out: &mut Printer) -> Option<()> {
-    let own: Option<()> = call.op().and_then(|op| syntax_of(op)?.print(call.as_value(), out));
+    let own: Option<()> =
+        call.called_op().and_then(|op| syntax_of(op)?.print(call.as_value(), out));
     own.or_else(|| print_plain_call(call, out))
 }
 
 /// The word by which a call names its Op, if there is one that would be read so.
 pub(super) fn op_word<'a>(call: &'a Call, out: &Printer) -> Option<&'a str> {
-    let name: &str = &call.op()?.name;
+    let name: &str = &call.called_op()?.name;
     let words: [Option<&str>; 2] = [short_name(name), name.contains('.').then_some(name)];
     words.into_iter().flatten().find(|word| out.is_free_word(word))
 }

@@ -109,7 +109,7 @@ syntax!(Evaluate, [Starts("evaluate")], print_evaluate, parse: |input| {
 });
 
 fn print_evaluate(node: &Ref<Evaluate>, out: &mut Printer) -> Option<()> {
-    let starts_with_name = |call: &&Ref<Call>| match call.op() {
+    let starts_with_name = |call: &&Ref<Call>| match call.called_op() {
         Some(op) => syntax_of(op).is_none() && op_word(call, out).is_some(),
         None => call.op.is::<GlobalVar>(),
     };

@@ -28,13 +28,15 @@ pub(super) struct Exporter {
     pub(super) written: FxHashMap<Value, usize>,
     /// The index of each function's type, by the function's address, where one was carried.
     pub(super) relax_types: FxHashMap<usize, usize>,
+    /// The module that is the root of the file, if one is.
+    pub(super) root: Option<Ref<IRModule>>,
     /// Whether the error on its way out names its node already.
     error_is_placed: bool,
 }
 
 pub(super) fn export(root: &Value) -> Result<String> {
-    let mut exporter: Exporter = Exporter::default();
     let module: Option<Ref<IRModule>> = root.downcast_ref().map(with_root_blocks).transpose()?;
+    let mut exporter: Exporter = Exporter { root: module.clone(), ..Exporter::default() };
     if let Some(module) = &module {
         exporter.resume(module).map_err(|error| error.context("the carried Relax table"))?;
     }
@@ -257,7 +259,7 @@ fn old_op(op: &Op) -> Result<&'static str> {
 fn check_expressible(node: &Value) -> Result<()> {
     if let Some(call) = node.downcast_ref::<Call>() {
         ensure!(!makes_tensor(call), "TVM 0.27 allocates or views a tensor only to bind it");
-        call.op().map(|op| old_op(op)).transpose()?;
+        call.called_op().map(|op| old_op(op)).transpose()?;
     } else if let Some(call) = node.downcast_ref::<TilePrimitiveCall>() {
         old_op(&call.op)?;
     } else if let Some(store) = node.downcast_ref::<TensorStore>() {

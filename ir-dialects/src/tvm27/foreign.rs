@@ -217,7 +217,11 @@ impl Exporter {
         Ok(())
     }
 
-    pub(super) fn module(&mut self, module: &IRModule) -> Result<usize> {
+    pub(super) fn module(&mut self, module: &Ref<IRModule>) -> Result<usize> {
+        ensure!(
+            module.global_infos.is_empty() || self.root.as_ref() == Some(module),
+            "only the root of a file may have `global_infos`"
+        );
         let sources: RawField<'_> = self.field(&Map::<Value, Value>::new())?;
         let sources: usize = self.writer.node("ir.SourceMap", &[("source_map", sources)]);
         let fields: [(&str, RawField<'_>); 5] = [

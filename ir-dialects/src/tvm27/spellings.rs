@@ -131,7 +131,7 @@ pub(super) fn jump(statement: &Evaluate) -> Option<Value> {
     let call: &Ref<Call> = statement.value.downcast_ref()?;
     let is_void: bool = call.ty.is::<PrimType>() && call.dtype() == DType::VOID;
     let is_bare: bool = call.args.is_empty() && call.ty_args.is_empty() && call.attrs.is_none();
-    match &*call.op().filter(|_| is_void && is_bare)?.name {
+    match &*call.called_op().filter(|_| is_void && is_bare)?.name {
         BREAK => Some(located(ir::Break::new(), &statement.loc).into_value()),
         CONTINUE => Some(located(ir::Continue::new(), &statement.loc).into_value()),
         _ => None,

@@ -139,7 +139,7 @@ impl Checker {
     }
 
     fn call(&mut self, node: &Ref<Call>, cx: &mut Visit<Self>) -> VisitResult {
-        match (node.op().map_or("", |op| &op.name), &*node.args) {
+        match (node.called_op().map_or("", |op| &op.name), &*node.args) {
             // Nothing tests an assumption when the program runs.
             ("tirx.assume_always", _) => cx.constraint_scope(|cx| cx.descend(self, node))?,
             ("tirx.masked_load", [tensor, operands @ ..])

@@ -8,7 +8,7 @@ mod storage;
 
 pub use report::{BoundsReport, Unproved};
 
-use ir_core::{PassContext, Result, Value};
+use ir_core::{Field, PassContext, Result};
 
 /// Tries to prove each load and store of the well-formed program `root` in range.
 ///
@@ -29,7 +29,7 @@ use ir_core::{PassContext, Result, Value};
 /// assert_eq!(report.unproved()[0].counterexample()[0].1, 7);
 /// # Ok::<(), ir_core::Error>(())
 /// ```
-pub fn check_bounds(root: &Value, context: &PassContext) -> Result<BoundsReport> {
+pub fn check_bounds(root: &impl Field, context: &PassContext) -> Result<BoundsReport> {
     crate::check_size(root, context.max_nodes)?;
-    checker::check(root)
+    checker::check(&root.to_value())
 }

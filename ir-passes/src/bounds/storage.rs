@@ -66,7 +66,7 @@ impl Pointers {
         let (Some(call), Some(steps)) = (expr.downcast_ref::<Call>(), steps.checked_sub(1)) else {
             return Pointer::Unknown;
         };
-        match (call.op().map_or("", |op| &op.name), &*call.args) {
+        match (call.called_op().map_or("", |op| &op.name), &*call.args) {
             ("tirx.tensor_data_ptr" | "tirx.reinterpret", [of]) if !of.ty.is::<PrimType>() => {
                 self.follow(of, steps)
             }

@@ -85,7 +85,7 @@ impl Kind {
     }
 
     fn of_call(call: &Call) -> Kind {
-        let Some(op) = call.op() else {
+        let Some(op) = call.called_op() else {
             return if call.op.is::<GlobalVar>() { Kind::Plain } else { Kind::Unknown };
         };
         let is_arithmetic: bool = op.name.starts_with("prim.") || op.name == *"tirx.reinterpret";
@@ -113,7 +113,7 @@ fn is_launch(region: &Ref<RegionStmt>) -> bool {
 pub(super) fn lazy_operands<T>(node: &Ref<T>) -> usize {
     match node.downcast_ref::<Call>() {
         Some(call) if call.is_call_of("prim.if_then_else") => 1,
-        Some(call) if call.op().is_some_and(|op| !op.name.starts_with("prim.")) => 0,
+        Some(call) if call.called_op().is_some_and(|op| !op.name.starts_with("prim.")) => 0,
         None if is_any!(node, And, Or, Select) => 1,
         // After the variable, the begin and the end comes the step.
         None if node.is::<For>() => 3,

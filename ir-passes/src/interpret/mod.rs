@@ -38,7 +38,7 @@ mod random;
 
 use std::fmt;
 
-use ir_core::{Error, Ref, Result, Value};
+use ir_core::{Error, Field, Ref, Result, Value};
 use ir_dialects::tirx::{Function, functions};
 
 pub use case::Case;
@@ -118,16 +118,20 @@ pub struct Program {
 impl Program {
     /// Prepares the function of this name in a module; without a name, the only function or `main`.
     /// `root` may also be a function itself, and need not be well-formed.
-    pub fn compile(root: &Value, function: Option<&str>) -> Result<Program> {
+    pub fn compile(root: &impl Field, function: Option<&str>) -> Result<Program> {
         Program::compile_within(root, function, &Limits::new())
     }
 
     /// As [`compile`](Program::compile), with another [`max_expansion`](Limits::max_expansion).
     pub fn compile_within(
-        root: &Value,
+        root: &impl Field,
         function: Option<&str>,
         limits: &Limits,
     ) -> Result<Program> {
+        Program::compile_named(&root.to_value(), function, limits)
+    }
+
+    fn compile_named(root: &Value, function: Option<&str>, limits: &Limits) -> Result<Program> {
         let all: Vec<(&str, &Ref<Function>)> = functions(root);
         let chosen: usize = match (function, &*all) {
             (_, []) => {

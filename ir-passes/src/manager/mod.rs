@@ -4,6 +4,7 @@ mod per_function;
 mod size;
 
 use std::fmt;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use ir_core::{Pass, PassContext, Result, Value};
@@ -37,7 +38,7 @@ pub use size::{check_size, count_occurrences};
 /// ```
 #[derive(Clone)]
 pub struct PassManager {
-    passes: Vec<(String, &'static dyn Pass)>,
+    passes: Vec<(String, Arc<dyn Pass + Send>)>,
     context: PassContext,
     threads: usize,
 }
@@ -86,10 +87,14 @@ impl PassManager {
         Ok(self.with_unregistered_pass(name, <dyn Pass>::find(name)?))
     }
 
-    /// Appends `pass`, which reports call `name`.
+    /// Appends `pass`, which may have settings of its own. Reports and errors call it `name`.
     #[must_use]
-    pub fn with_unregistered_pass(mut self, name: &str, pass: &'static dyn Pass) -> PassManager {
-        self.passes.push((name.to_owned(), pass));
+    pub fn with_unregistered_pass(
+        mut self,
+        name: &str,
+        pass: impl Pass + Send + 'static,
+    ) -> PassManager {
+        self.passes.push((name.to_owned(), Arc::new(pass)));
         self
     }
 
@@ -130,7 +135,7 @@ impl PassManager {
             let start: Instant = Instant::now();
             // One thread takes the same route as many, so that even sharing comes out the same.
             let changed: Result<bool> = match pass.is_per_function() && root.is::<IRModule>() {
-                true => workers.run(*pass, root, &self.context),
+                true => workers.run(&**pass, root, &self.context),
                 false => pass.run(root, &self.context),
             };
             let (changed, time): (bool, Duration) =

@@ -1,6 +1,6 @@
 //! The size guard: how much a traversal by occurrence would meet, found without making one.
 
-use ir_core::{Error, FieldInfo, Result, Value, ValueRef, with_stack};
+use ir_core::{Error, Field, FieldInfo, Result, Value, ValueRef, with_stack};
 use ir_dialects::ir::PrimType;
 use rustc_hash::FxHashMap;
 
@@ -20,12 +20,12 @@ const WORTH_REMEMBERING: u64 = 4;
 /// assert_eq!(ir_passes::count_occurrences(sum.as_value()), (1 << 41) - 1);
 /// assert!(ir_passes::check_size(sum.as_value(), 1_000_000).is_err());
 /// ```
-pub fn count_occurrences(root: &Value) -> u64 {
-    Counter::default().count(root)
+pub fn count_occurrences(root: &impl Field) -> u64 {
+    Counter::default().count(&root.to_value())
 }
 
 /// Fails if [`count_occurrences`] is above `max_nodes`. Call it before a traversal by occurrence.
-pub fn check_size(root: &Value, max_nodes: u64) -> Result<()> {
+pub fn check_size(root: &impl Field, max_nodes: u64) -> Result<()> {
     within(count_occurrences(root), max_nodes)
 }
 

@@ -2,21 +2,19 @@
 
 use std::mem;
 
-use ir_core::{
-    Edit, Mutate, Object, Ref, Region, Result, Value, ir_mutator, structural_equal, with_stack,
-};
+use ir_core::{Edit, Mutate, Object, Ref, Region, Result, Value, ir_mutator, with_stack};
 use ir_dialects::ir::{
     Bind, Call, Constant, Effect, Expr, If, PrimExpr, SeqStmt, Stmt, StringImm, TensorLoad,
     TensorStore, TypeNode, VarNode,
 };
 use ir_dialects::s_tir;
-use ir_dialects::sym::Analyzer;
+use ir_dialects::sym::{Analyzer, Simplified};
 use ir_dialects::tirx::{Function, WithConstraints};
 
 use super::definitions::Definitions;
 use super::mutate_body;
 use super::operands::FixedOperands;
-use crate::rewriting::is_droppable;
+use crate::rewriting::stores_own_value;
 
 type Cx<'a, 'e> = Mutate<'a, 'e, Simplifier>;
 
@@ -89,7 +87,7 @@ impl Simplifier {
         cx: &mut Mutate<Self>,
     ) -> Result<Option<Stmt>> {
         cx.descend(self, node)?;
-        Ok(stores_own_value(node).then(|| SeqStmt::of([]).upcast()))
+        Ok(stores_own_value(node, |_, _| false).then(|| SeqStmt::of([]).upcast()))
     }
 
     fn branch(&mut self, node: &mut Edit<If>, cx: &mut Mutate<Self>) -> Result<Option<Stmt>> {
@@ -114,8 +112,8 @@ impl Simplifier {
     }
 
     fn outermost(&mut self, expr: &PrimExpr, cx: &mut Cx<'_, '_>) -> Result<Option<Value>> {
-        let (mut simpler, has_hidden_parts): (PrimExpr, bool) =
-            cx.analyzer().simplify_visible(expr);
+        let Simplified { expr: mut simpler, has_hidden_parts, .. } =
+            cx.analyzer().simplify_with_details(expr);
         if has_hidden_parts || cx.remaps_any() {
             self.is_covered = true;
             let result: Result<bool> = cx.mutate(self, &mut simpler);
@@ -173,12 +171,4 @@ impl Simplifier {
 fn only_operands_change(expr: &Expr) -> bool {
     expr.is::<TensorLoad>()
         || expr.downcast_ref::<Call>().is_some_and(|call| call.effect() > Effect::Pure)
-}
-
-fn stores_own_value(store: &TensorStore) -> bool {
-    store.value.downcast_ref::<TensorLoad>().is_some_and(|load| {
-        load.source.same_as(&store.dest)
-            && structural_equal(&load.indices, &store.indices)
-            && is_droppable(&store.value)
-    })
 }

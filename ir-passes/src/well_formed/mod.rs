@@ -3,7 +3,7 @@
 mod nodes;
 mod scope_ids;
 
-use ir_core::{FieldInfo, Finding, ScopeCheck, Value};
+use ir_core::{Field, FieldInfo, Finding, ScopeCheck, Value};
 use ir_dialects::ir::{
     BaseFuncNode, Call, ExprNode, GlobalVar, IRModule, Range, StmtNode, TypeNode, VarNode,
 };
@@ -44,7 +44,11 @@ impl WellFormedness {
 /// let report = ir_passes::check_well_formed(Break::new().as_value());
 /// assert_eq!(report.errors()[0].message(), "there is no loop to break out of");
 /// ```
-pub fn check_well_formed(root: &Value) -> WellFormedness {
+pub fn check_well_formed(root: &impl Field) -> WellFormedness {
+    check_value(&root.to_value())
+}
+
+fn check_value(root: &Value) -> WellFormedness {
     let is_fragment: bool = is_fragment(root);
     let may_be_free = |variable: &Value| is_fragment || variable.is::<GlobalVar>();
     let errors: Vec<Finding> =

@@ -83,11 +83,15 @@ impl<'a> NodeChecker<'a> {
         let is_loop: bool = node.is::<For>() || node.is::<While>();
         let in_loop: bool = in_loop && !node.is::<BaseFuncNode>();
         let fields: &[&FieldInfo] = node.node_type().fields();
+        let visited: &[&FieldInfo] = node.node_type().visited_fields();
         for (position, field) in fields.iter().enumerate().filter(|(_, field)| !field.is_ignored())
         {
             if let ValueRef::Object(part) = self.views[first + position] {
                 let is_body: bool = is_loop && field.name() == For::BODY.name();
-                self.child(Step::Field(field.name()), part, in_loop || is_body);
+                // No pass would see a jump in a field that traversals leave out.
+                let stays_in_loop: bool =
+                    in_loop && visited.iter().any(|other| std::ptr::eq(*other, *field));
+                self.child(Step::Field(field.name()), part, stays_in_loop || is_body);
             }
         }
         self.views.truncate(first);

@@ -17,7 +17,7 @@ pub(super) struct Prover(pub(super) Vec<bool>);
 #[ir_visitor(extends = s_tir::StmtExprVisitorWithConstraintContext)]
 impl Prover {
     fn call(&mut self, node: &Ref<Call>, cx: &mut Visit<Self>) -> VisitResult {
-        match node.op().map_or("", |op| &op.name) {
+        match node.called_op().map_or("", |op| &op.name) {
             "test.prove" => self.0.push(cx.analyzer().can_prove(node.args[0].cast_ref().unwrap())),
             "test.lie" => cx.analyzer().assume(node.args[0].cast_ref().unwrap()),
             "test.forget" => cx.analyzer().roll_back(Checkpoint::default()),

@@ -121,16 +121,16 @@ fn hunks(left: &str, right: &str, deadline: Instant) -> String {
 #[macro_export]
 macro_rules! assert_structural_eq {
     ($left:expr, $right:expr $(,)?) => {
-        $crate::text::__assert_equal($left.as_value(), $right.as_value(), false)
+        $crate::__private::assert_equal($left.as_value(), $right.as_value(), false)
     };
     ($left:expr, $right:expr, map_free_vars $(,)?) => {
-        $crate::text::__assert_equal($left.as_value(), $right.as_value(), true)
+        $crate::__private::assert_equal($left.as_value(), $right.as_value(), true)
     };
 }
 
 #[doc(hidden)]
 #[track_caller]
-pub fn __assert_equal(left: &Value, right: &Value, map_free_vars: bool) {
+pub fn assert_equal(left: &Value, right: &Value, map_free_vars: bool) {
     match diff_values(left, right, Comparison::new().map_free_vars(map_free_vars)) {
         Ok(None) => {}
         Ok(Some(diff)) => panic!("the values are not structurally equal\n{diff}"),

@@ -116,7 +116,7 @@ impl Detector {
     }
 
     fn call(&mut self, node: &Ref<Call>, cx: &mut Visit<Self>) -> VisitResult {
-        match (node.op().map_or("", |op| &op.name), &*node.args) {
+        match (node.called_op().map_or("", |op| &op.name), &*node.args) {
             ("prim.if_then_else", [condition, a, b]) if let Some(test) = condition.cast_ref() => {
                 cx.visit(self, condition)?;
                 self.under(test, true, |this| cx.visit(this, a))?;

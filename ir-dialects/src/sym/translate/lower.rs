@@ -88,7 +88,9 @@ fn is_plain(call: &Call) -> bool {
     let gives_facts = |op: &Ref<ir::Op>| {
         op.info().affects_later || op.name != *IF_THEN_ELSE && <dyn OpFacts>::of(op).is_some()
     };
-    call.attrs.is_none() && call.ty_args.is_empty() && call.op().is_some_and(|op| !gives_facts(op))
+    call.attrs.is_none()
+        && call.ty_args.is_empty()
+        && call.called_op().is_some_and(|op| !gives_facts(op))
 }
 
 /// Whether the operands of `expr` become terms of their own.

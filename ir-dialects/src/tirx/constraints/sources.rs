@@ -69,7 +69,7 @@ pub(super) enum CallRole {
 impl CallRole {
     #[inline]
     pub(super) fn of(call: &Call) -> CallRole {
-        match call.op() {
+        match call.called_op() {
             Some(op) if op.name == *ASSUME_ALWAYS => CallRole::Assumption,
             op => {
                 op.and_then(|op| <dyn OpFacts>::of(op)).map_or(CallRole::None, CallRole::Registered)
@@ -87,7 +87,7 @@ impl CallRole {
             }
             // A traversal may skip any other call, and skipping must not show.
             (CallRole::Registered(source), _)
-                if call.op().is_some_and(|op| op.info().affects_later) =>
+                if call.called_op().is_some_and(|op| op.info().affects_later) =>
             {
                 source.after_call(call, facts);
             }

@@ -12,8 +12,8 @@ use crate::sym::{ConstraintContext, NodeFacts, OpFacts};
 ///
 /// Children come in structural order. A node's conditions and bounds are visited before its facts
 /// are added, and its own hook does not see them. Leaving a scope drops its facts, also when an
-/// interrupt or an error leaves it. Do not combine it with `Context::once_per_node`, as a shared
-/// node has other facts at each place.
+/// interrupt or an error leaves it. `Context::once_per_node` has no effect here, as a shared node
+/// has other facts at each place.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct StmtExprVisitorWithConstraintContext;
 

@@ -18,7 +18,7 @@ impl Builder<'_, '_> {
         if self.is_tentative && call.effect() > Effect::ReadState {
             return Err(unsupported("an assumption with an effect"));
         }
-        let Some(op) = call.op() else {
+        let Some(op) = call.called_op() else {
             return match call.op.downcast_ref::<GlobalVar>() {
                 Some(callee) => self.call_function(&callee.name_hint, call),
                 None => Err(unsupported(format_args!("a call of a {}", call.op.type_key()))),
