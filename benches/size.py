@@ -24,7 +24,9 @@ CPU_SECONDS: int = int(os.environ.get("SIZE_CPU_SECONDS", "60"))
 REFUSAL_SECONDS: float = 5.0
 LARGEST_RATIO: float = 1.5
 # These always finish; the others may refuse.
-NEVER_REFUSE: frozenset[str] = frozenset({"save", "print", "parse", "diff", "diff-last", "check"})
+NEVER_REFUSE: frozenset[str] = frozenset(
+    {"save", "print", "parse", "load-0.27", "diff", "diff-last", "diff-generic", "check"}
+)
 
 
 class Graph:
@@ -109,6 +111,33 @@ def chain(graph: Graph, size: int, last: int) -> int:
         operand: int = graph.x if step % 2 else graph.number(1 + step % 7)
         value = graph.binary("Sub" if step % 4 == 1 else "Add", value, operand)
     return value
+
+
+def right_chain(graph: Graph, size: int, last: int) -> int:
+    """Each level is the last operand of the next, so its text is nested too."""
+    value: int = graph.number(last)
+    test: int = graph.binary("LT", graph.x, graph.number(7))
+    for step in range(size):
+        if step % 3 == 0:
+            value = graph.binary("Sub", graph.x, value)
+        elif step % 3 == 1:
+            arms: dict[str, int] = {"true_value": graph.x, "false_value": value}
+            value = graph.node("prim.Select", ty=graph.int32, condition=test, **arms)
+        else:
+            indices: int = graph.array([value])
+            value = graph.node(
+                "ir.TensorLoad", ty=graph.int32, source=graph.tensor, indices=indices
+            )
+    return value
+
+
+def lets(graph: Graph, size: int, last: int) -> int:
+    variables: list[int] = [graph.x, *(graph.var("v", graph.int32) for _ in range(size))]
+    body: int = graph.binary("Add", variables[-1], graph.number(last))
+    for level in range(size, 0, -1):
+        value: int = graph.binary("Max", variables[level - 1], graph.number(level % 7))
+        body = graph.node("prim.Let", ty=graph.int32, var=variables[level], value=value, body=body)
+    return body
 
 
 def statements(graph: Graph, size: int, last: int) -> int:
@@ -234,7 +263,7 @@ def doubling_ifs(graph: Graph, size: int, last: int) -> int:
 def in_function(shape: Shape) -> Shape:
     def build(graph: Graph, size: int, last: int) -> int:
         root: int = shape(graph, size, last)
-        is_expression: bool = shape in (chain, doubling)
+        is_expression: bool = shape in (chain, right_chain, lets, doubling)
         return graph.function(graph.sequence([graph.store(0, root)]) if is_expression else root)
 
     return build
@@ -243,6 +272,8 @@ def in_function(shape: Shape) -> Shape:
 DOUBLINGS: int = 64
 INPUTS: dict[str, tuple[Shape, int]] = {
     "chain": (in_function(chain), 1_000_000),
+    "right-chain": (in_function(right_chain), 1_000_000),
+    "lets": (in_function(lets), 1_000_000),
     "statements": (in_function(statements), 1_000_000),
     "bindings": (in_function(bindings), 1_000_000),
     "nested-loops": (in_function(nested_loops), 100_000),
@@ -259,7 +290,7 @@ INPUTS: dict[str, tuple[Shape, int]] = {
 
 
 def commands(irkit: str) -> dict[str, list[str]]:
-    """The command lines by name. They run beside in.json, in.ir and last.json."""
+    """The command lines by name. They run beside the files of `write_input`."""
     listing: str = subprocess.run([irkit, "passes"], capture_output=True, text=True).stdout
     passes: list[str] = [line.split()[0] for line in listing.splitlines()]
     lines: dict[str, str] = {
@@ -269,6 +300,8 @@ def commands(irkit: str) -> dict[str, list[str]]:
         "strip": "opt in.json --strip-locations --emit json",
         "print": "print in.json",
         "parse": "opt in.ir --emit json",
+        "load-0.27": "opt old.json --emit json",
+        "diff-generic": "diff in.ir generic.ir --map-free-vars",
         "diff": "diff in.json in.json --map-free-vars",
         "diff-last": "diff in.json last.json --map-free-vars",
         "check": "check in.json",
@@ -325,6 +358,8 @@ def write_input(irkit: str, folder: Path, shape: Shape, size: int) -> None:
     if os.waitpid(child, 0)[1] != 0:
         sys.exit(f"cannot write the input in {folder}")
     measure([irkit, "print", "in.json"], folder, "in.ir")
+    measure([irkit, "print", "--generic", "in.json"], folder, "generic.ir")
+    measure([irkit, "opt", "in.json", "--emit", "json-0.27"], folder, "old.json")
 
 
 def verdict(name: str, cost: Cost, small: Cost, loading: float) -> str:

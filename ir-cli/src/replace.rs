@@ -29,6 +29,8 @@ pub(crate) fn replace_file(path: &Path, contents: Contents<'_>) -> io::Result<()
     contents(new.as_file_mut())?;
     if let Some(old) = &old {
         take_over(new.as_file(), old)?;
+        // Some file systems report a full disk or a quota only now, and the old file is at stake.
+        new.as_file().sync_data()?;
     }
     new.persist(&target).map(drop).map_err(|failed| failed.error)
 }

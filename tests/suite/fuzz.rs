@@ -109,3 +109,18 @@ fn only_the_root_has_global_infos_in_tvm27() {
     let error = tvm27::to_string(&ir_core::Array::from([module])).unwrap_err();
     assert_eq!(error.message(), "only the root of a file may have `global_infos`");
 }
+
+#[test]
+fn a_type_holds_no_statement() {
+    let extent = "@tirx.Function(ty: int32, attrs: {}, params: [], ret_type: int32, body: { 1 })";
+    assert_sound(&format!("fn f(A: int32[{extent}]) {{ A[0] = 0 }}"), Reach::IllFormed);
+}
+
+#[test]
+fn two_functions_of_one_name_are_refused_by_tvm27() {
+    let module = text::parse("module fn f() {} fn g() {}").unwrap();
+    let renamed =
+        ir_core::json::to_string(&module).unwrap().replace(r#""data":"g""#, r#""data":"f""#);
+    let error = tvm27::to_string(&ir_core::json::from_str(&renamed).unwrap()).unwrap_err();
+    assert_eq!(error.message(), "two functions have one name");
+}

@@ -222,6 +222,8 @@ impl Exporter {
             module.global_infos.is_empty() || self.root.as_ref() == Some(module),
             "only the root of a file may have `global_infos`"
         );
+        // Import works the names out again.
+        IRModule::new(module.functions.clone()).map_err(|error| Error::new(error.message()))?;
         let sources: RawField<'_> = self.field(&Map::<Value, Value>::new())?;
         let sources: usize = self.writer.node("ir.SourceMap", &[("source_map", sources)]);
         let fields: [(&str, RawField<'_>); 5] = [

@@ -5,7 +5,8 @@ use std::str::EscapeDebug;
 
 use ir_core::{FieldInfo, Finding, Ref, Step, Trail, Value, ValueRef, with_stack};
 use ir_dialects::ir::{
-    BaseFunc, BaseFuncNode, Break, Call, Continue, For, GlobalVar, IRModule, RegionStmt, While,
+    BaseFunc, BaseFuncNode, Break, Call, Continue, For, GlobalVar, IRModule, RegionStmt, StmtNode,
+    TypeNode, While,
 };
 use ir_dialects::tirx::{Function, ScopeIdDef};
 use rustc_hash::FxHashSet;
@@ -24,8 +25,35 @@ pub(super) fn check(root: &Value, report: WellFormedness) -> WellFormedness {
         reported: FxHashSet::default(),
         scope_ids: ScopeIds::default(),
     };
-    checker.kernel(|checker| checker.value(root, false));
+    checker.kernel(|checker| checker.value(root, Within::Code));
     checker.report
+}
+
+/// What a node is part of.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Within {
+    Code,
+    Loop,
+    Type,
+}
+
+impl Within {
+    /// What the `field` of `node` is part of.
+    fn inside(self, node: &Value, field: &FieldInfo) -> Within {
+        let is_loop: bool = node.is::<For>() || node.is::<While>();
+        // No pass would see a jump in a field that traversals leave out.
+        let is_visited =
+            || node.node_type().visited_fields().iter().any(|other| std::ptr::eq(*other, field));
+        if self == Within::Type || node.is::<TypeNode>() {
+            Within::Type
+        } else if (is_loop && field.name() == For::BODY.name())
+            || (self == Within::Loop && !node.is::<BaseFuncNode>() && is_visited())
+        {
+            Within::Loop
+        } else {
+            Within::Code
+        }
+    }
 }
 
 struct NodeChecker<'a> {
@@ -33,38 +61,38 @@ struct NodeChecker<'a> {
     report: WellFormedness,
     trail: Trail,
     views: Vec<ValueRef<'a>>,
-    /// The shared values met so far, each with whether it was in a loop.
-    met: FxHashSet<(usize, bool)>,
+    /// The shared values met so far, each with what it was part of.
+    met: FxHashSet<(usize, Within)>,
     /// The nodes that have a finding, as one may be met both in and outside a loop.
     reported: FxHashSet<usize>,
     scope_ids: ScopeIds,
 }
 
 impl<'a> NodeChecker<'a> {
-    fn value(&mut self, value: &'a Value, in_loop: bool) {
-        if !value.is_unique() && !self.met.insert((value.address(), in_loop)) {
+    fn value(&mut self, value: &'a Value, within: Within) {
+        if !value.is_unique() && !self.met.insert((value.address(), within)) {
             return;
         }
         with_stack(|| {
             if let Some(items) = value.as_items() {
                 for (position, item) in items.iter().enumerate() {
-                    self.child(Step::Item(position), item, in_loop);
+                    self.child(Step::Item(position), item, within);
                 }
             } else if let Some(entries) = value.as_entries() {
                 for (key, entry) in entries {
-                    self.child(Step::Key(key.clone()), entry, in_loop);
+                    self.child(Step::Key(key.clone()), entry, within);
                 }
             } else if is_kernel(value) {
-                self.kernel(|checker| checker.node(value, in_loop));
+                self.kernel(|checker| checker.node(value, within));
             } else if value.is_node() {
-                self.node(value, in_loop);
+                self.node(value, within);
             }
         });
     }
 
-    fn child(&mut self, step: Step, value: &'a Value, in_loop: bool) {
+    fn child(&mut self, step: Step, value: &'a Value, within: Within) {
         self.trail.push(step);
-        self.value(value, in_loop);
+        self.value(value, within);
         self.trail.pop();
     }
 
@@ -76,34 +104,29 @@ impl<'a> NodeChecker<'a> {
         std::mem::replace(&mut self.scope_ids, outer).finish(&mut self.report);
     }
 
-    fn node(&mut self, node: &'a Value, in_loop: bool) {
-        self.apply_rules(node, in_loop);
+    fn node(&mut self, node: &'a Value, within: Within) {
+        self.apply_rules(node, within);
         let first: usize = self.views.len();
         node.push_fields(&mut self.views);
-        let is_loop: bool = node.is::<For>() || node.is::<While>();
-        let in_loop: bool = in_loop && !node.is::<BaseFuncNode>();
         let fields: &[&FieldInfo] = node.node_type().fields();
-        let visited: &[&FieldInfo] = node.node_type().visited_fields();
         for (position, field) in fields.iter().enumerate().filter(|(_, field)| !field.is_ignored())
         {
             if let ValueRef::Object(part) = self.views[first + position] {
-                let is_body: bool = is_loop && field.name() == For::BODY.name();
-                // No pass would see a jump in a field that traversals leave out.
-                let stays_in_loop: bool =
-                    in_loop && visited.iter().any(|other| std::ptr::eq(*other, *field));
-                self.child(Step::Field(field.name()), part, stays_in_loop || is_body);
+                self.child(Step::Field(field.name()), part, within.inside(node, field));
             }
         }
         self.views.truncate(first);
     }
 
     #[inline(never)]
-    fn apply_rules(&mut self, node: &Value, in_loop: bool) {
+    fn apply_rules(&mut self, node: &Value, within: Within) {
         if let Err(error) = node.check_node() {
             self.error(node, error.message());
-        } else if node.is::<Break>() && !in_loop {
+        } else if within == Within::Type && node.is::<StmtNode>() {
+            self.error(node, "a type cannot hold statements");
+        } else if node.is::<Break>() && within != Within::Loop {
             self.error(node, "there is no loop to break out of");
-        } else if node.is::<Continue>() && !in_loop {
+        } else if node.is::<Continue>() && within != Within::Loop {
             self.error(node, "there is no loop to continue");
         } else if let Some(definition) = node.downcast_ref::<ScopeIdDef>() {
             self.scope_ids.add(definition, &mut self.trail, &mut self.report);
