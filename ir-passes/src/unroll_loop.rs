@@ -1,8 +1,8 @@
 //! The pass `unroll-loop`.
 
 use ir_core::{
-    DType, Edit, Error, Mutate, Pass, PassContext, Ref, Region, Result, Stop, Value, Visit,
-    VisitResult, Visitor, ir_mutator, ir_visitor, register,
+    DType, Edit, EqualityKind, Error, Mutate, Object, Pass, PassContext, Ref, Region, Result,
+    Rewrite, Stop, Value, Visit, VisitResult, Visitor, ir_mutator, ir_visitor, register,
 };
 use ir_dialects::ir::{
     Break, Call, Continue, Effects, For, ForKind, IntImm, PrimExpr, Stmt, VarNode, While,
@@ -85,7 +85,23 @@ struct Unroller<'a> {
     analyzer: Analyzer,
 }
 
-#[ir_mutator]
+/// Lists the `dag` nodes that a rewrite meets. It remembers the result of each for later
+/// occurrences, but that holds for one turn only.
+struct ListingDags;
+
+#[derive(Default)]
+struct Dags(Vec<Value>);
+
+#[ir_mutator(layer)]
+impl ListingDags {
+    #[ir(passive, when = |ty| ty.equality() == EqualityKind::Dag)]
+    fn dag(node: &mut Edit<Object>, cx: &mut Rewrite) -> Result<()> {
+        cx.state::<Dags>().0.push(node.to_value());
+        cx.descend(node)
+    }
+}
+
+#[ir_mutator(extends = ListingDags)]
 impl Unroller<'_> {
     fn for_loop(&mut self, node: &mut Edit<For>, cx: &mut Mutate<Self>) -> Result<Option<Stmt>> {
         let reserved: Option<Turns> = Turns::of(node, literal);
@@ -98,10 +114,14 @@ impl Unroller<'_> {
             return cx.mutate_field(self, node, For::BODY).map(|_| None);
         };
         let mut statements: Vec<Stmt> = Vec::new();
+        let earlier_dags: usize = cx.state::<Dags>().0.len();
         for turn in 0..turns.count {
             let value: i128 = turns.begin.wrapping_add(turns.step.wrapping_mul(turn.into()));
             cx.remap(&node.var, &PrimExpr::int(node.var.dtype(), value)?);
             mutate_statements(self, &node.body, &mut statements, cx)?;
+            for dag in cx.state::<Dags>().0.split_off(earlier_dags) {
+                cx.unmap(&dag);
+            }
         }
         cx.unmap(&node.var);
         Ok(Some(spliced(statements)))

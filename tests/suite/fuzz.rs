@@ -112,7 +112,7 @@ fn only_the_root_has_global_infos_in_tvm27() {
 
 #[test]
 fn a_type_holds_no_statement() {
-    let extent = "@tirx.Function(ty: int32, attrs: {}, params: [], ret_type: int32, body: { 1 })";
+    let extent = "@tirx.Function(ty: int32, attrs: {}, params: [], ret_type: int32, body: {})";
     assert_sound(&format!("fn f(A: int32[{extent}]) {{ A[0] = 0 }}"), Reach::IllFormed);
 }
 
@@ -123,4 +123,29 @@ fn two_functions_of_one_name_are_refused_by_tvm27() {
         ir_core::json::to_string(&module).unwrap().replace(r#""data":"g""#, r#""data":"f""#);
     let error = tvm27::to_string(&ir_core::json::from_str(&renamed).unwrap()).unwrap_err();
     assert_eq!(error.message(), "two functions have one name");
+}
+
+#[test]
+fn an_allocated_type_that_defines_a_variable_is_not_repeated() {
+    let program = r#"fn f() { block "b" { alloc T: int32[let n = 2 in n]
+T[0] = 1 } }"#;
+    assert_sound(program, Reach::WellFormed);
+}
+
+#[test]
+fn a_string_that_a_type_mentions_stays_bound() {
+    let program = r#"fn f() {
+        let name = "rows"
+        let T = alloc_tensor(int32[tirx.call_extern<int32>(name)])
+    }"#;
+    assert_sound(program, Reach::WellFormed);
+}
+
+#[test]
+fn the_type_of_a_free_variable_does_not_mention_a_bound_one() {
+    let program = |var: &str| {
+        format!("var n: int32; var T: int32[2, n]; for {var} in 0..3 {{ T[0, 0] = 1 }}")
+    };
+    assert_sound(&program("i"), Reach::WellFormed);
+    assert_sound(&program("&n"), Reach::IllFormed);
 }

@@ -2,9 +2,6 @@
 
 use std::borrow::Cow;
 use std::fmt::Write;
-use std::ops::Range;
-
-use super::{Diagnostic, Source};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kind {
@@ -14,25 +11,6 @@ pub(super) enum Kind {
     String,
     Punctuation,
     End,
-}
-
-#[derive(Clone, Copy)]
-pub(super) struct Token {
-    pub(super) kind: Kind,
-    pub(super) starts_line: bool,
-    pub(super) start: u32,
-    pub(super) end: u32,
-    pub(super) line: u32,
-    pub(super) column: u32,
-    pub(super) end_column: u32,
-    /// For an opening bracket the position of the closing one, and otherwise the token's own.
-    pub(super) last: u32,
-}
-
-impl Token {
-    pub(super) fn bytes(&self) -> Range<usize> {
-        self.start as usize..self.end as usize
-    }
 }
 
 /// Longer ones first. The list is fixed, so that no dialect changes how another's text splits.
@@ -133,114 +111,6 @@ pub(super) fn first_token(text: &str) -> Option<(Kind, &str)> {
         _ => return None,
     };
     Some((kind, &text[..length]))
-}
-
-/// Every token, and one for the end. Brackets are matched.
-pub(super) fn tokens(source: &Source) -> Result<Vec<Token>, Diagnostic> {
-    let text: &str = source.text();
-    if u32::try_from(text.len()).is_err() {
-        return Err(Diagnostic::new("the text is longer than 4 GiB"));
-    }
-    let (mut tokens, mut open): (Vec<Token>, Vec<usize>) = (Vec::new(), Vec::new());
-    let (mut at, mut line, mut column): (usize, u32, u32) = (0, 1, 1);
-    while let Some(c) = text[at..].chars().next() {
-        if c == '#' {
-            at += run(&text[at..], |c| c != '\n');
-            continue;
-        }
-        if c.is_whitespace() || c == '\u{feff}' {
-            (line, column) = if c == '\n' { (line + 1, 1) } else { (line, column + 1) };
-            at += c.len_utf8();
-            continue;
-        }
-        let (kind, spelled): (Kind, &str) =
-            first_token(&text[at..]).ok_or_else(|| stray(source, at, c))?;
-        let token: Token = Token {
-            kind,
-            starts_line: tokens.last().is_none_or(|previous| previous.line != line),
-            start: at as u32,
-            end: (at + spelled.len()) as u32,
-            line,
-            column,
-            end_column: column + spelled.chars().count() as u32,
-            last: tokens.len() as u32,
-        };
-        match spelled {
-            "(" | "[" | "{" => open.push(tokens.len()),
-            ")" | "]" | "}" => {
-                let opener: Option<&mut Token> = open.pop().map(|position| &mut tokens[position]);
-                close(source, opener, &token)?;
-            }
-            _ => {}
-        }
-        (at, column) = (token.end as usize, token.end_column);
-        tokens.push(token);
-    }
-    if let Some(position) = open.pop() {
-        let bytes: Range<usize> = tokens[position].bytes();
-        let (opener, closer): (&str, &str) =
-            (&text[bytes.clone()], closer_of(&text[bytes.clone()]));
-        let unclosed: Diagnostic = Diagnostic::new(format_args!("this `{opener}` is never closed"));
-        return Err(unclosed.at(source, bytes, &format!("the file ends before its `{closer}`")));
-    }
-    let end: u32 = tokens.last().map_or(0, |last| last.end);
-    let last: u32 = tokens.len() as u32;
-    let kind: Kind = Kind::End;
-    tokens.push(Token {
-        kind,
-        starts_line: true,
-        start: end,
-        end,
-        line,
-        column,
-        end_column: column,
-        last,
-    });
-    Ok(tokens)
-}
-
-fn closer_of(opener: &str) -> &'static str {
-    match opener {
-        "(" => ")",
-        "[" => "]",
-        _ => "}",
-    }
-}
-
-fn close(source: &Source, opener: Option<&mut Token>, closer: &Token) -> Result<(), Diagnostic> {
-    let found: &str = &source.text()[closer.bytes()];
-    let Some(opener) = opener else {
-        let unexpected: Diagnostic = Diagnostic::new(format_args!("unexpected `{found}`"));
-        return Err(unexpected.at(source, closer.bytes(), "nothing is open here"));
-    };
-    opener.last = closer.last;
-    let expected: &str = closer_of(&source.text()[opener.bytes()]);
-    if expected == found {
-        return Ok(());
-    }
-    Err(Diagnostic::new(format_args!("expected `{expected}`, found `{found}`"))
-        .at(source, closer.bytes(), &format!("expected `{expected}`"))
-        .at(source, opener.bytes(), "to close this"))
-}
-
-fn stray(source: &Source, at: usize, c: char) -> Diagnostic {
-    let here: Range<usize> = at..at + c.len_utf8();
-    if matches!(c, '"' | '`') {
-        let what: &str = if c == '"' { "string" } else { "quoted name" };
-        let unclosed: Diagnostic =
-            Diagnostic::new(format_args!("this {what} is not closed on its line"));
-        return unclosed.at(source, here, "it starts here");
-    }
-    let shown: String = if c == '\'' { c.to_string() } else { c.escape_debug().to_string() };
-    let message: String = format!("unexpected character `{shown}` (U+{:04X})", u32::from(c));
-    let stray: Diagnostic = Diagnostic::new(message).at(source, here, "");
-    match c {
-        '\'' | '‘' | '’' | '“' | '”' => {
-            stray.with_help("strings go in plain double quotes: \"like this\"")
-        }
-        '−' | '–' | '—' => stray.with_help("the minus sign is `-`"),
-        _ => stray,
-    }
 }
 
 /// Appends `text` in quotes. Whatever is invisible or ends a line is escaped.

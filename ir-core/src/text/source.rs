@@ -19,7 +19,10 @@ impl Source {
     /// kind of line ending becomes `\n`.
     pub fn new(name: &str, text: &str) -> Source {
         let text: &str = text.strip_prefix('\u{feff}').unwrap_or(text);
-        let text: String = text.replace("\r\n", "\n").replace('\r', "\n");
+        let text: String = match text.contains('\r') {
+            true => text.replace("\r\n", "\n").replace('\r', "\n"),
+            false => text.to_owned(),
+        };
         Source { name: name.into(), text, line_starts: OnceLock::new() }
     }
 

@@ -48,7 +48,6 @@ fn unit() -> Type {
 syntax!(Function, [Starts("function")], |function, out| {
     // The type is left out, but any other kind is what lets a node be an operand or a tensor.
     require(function.ty.is::<FuncType>() || function.ty.is::<MissingType>())?;
-    require(out.can_unpack(&function.params))?;
     done(write_function(out.write("function"), function))
 }, parse: |input| input.word().and_then(|_| parse_function(input)));
 
@@ -131,9 +130,7 @@ fn print_module(module: &Ref<IRModule>, out: &mut Printer) -> Option<()> {
             paragraph(out, "fn ");
             out.value(name);
             match function.downcast_ref::<Function>() {
-                Some(own) if out.can_unpack(own) && out.can_unpack(&own.params) => {
-                    write_function(out, own)
-                }
+                Some(own) if out.can_unpack(own) => write_function(out, own),
                 _ => out.write(" = ").value(function),
             };
         }

@@ -1,6 +1,6 @@
 //! The traversal that first takes stock of a function, and then rewrites it.
 
-use ir_core::{Edit, Mutate, Mutator, Object, Ref, Result, Value, ir_mutator};
+use ir_core::{Edit, EqualityKind, Mutate, Mutator, Object, Ref, Result, Value, ir_mutator};
 use ir_dialects::ir::{Bind, ExprNode, PrimExpr, PrimType, SeqStmt, Stmt, StmtNode, Var, VarNode};
 use ir_dialects::prim::Let;
 use rustc_hash::FxHashMap;
@@ -88,6 +88,12 @@ impl Eliminator {
     fn any(&mut self, node: &mut Edit<Object>, cx: &mut Mutate<Self>) -> Result<Option<Value>> {
         if node.is::<PrimType>() {
             return Ok(None);
+        }
+        if node.node_type().equality() == EqualityKind::Dag {
+            // Its one result would stand in all its places, and so would the definitions in that.
+            let (outer, first): (Surroundings, usize) = (self.around, self.operands.len());
+            self.enter(node, Kind::Unknown);
+            return Ok(self.leave(node, Kind::Unknown, outer, first));
         }
         let is_code: bool = node.is::<StmtNode>() || self.around.mode != Mode::Frozen;
         if !node.is_node() || !is_code {

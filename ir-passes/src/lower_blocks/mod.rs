@@ -43,8 +43,8 @@ impl Pass for LowerBlocks {
         with_unique_variables(root, context, |function| {
             let mut lowerer: Lowerer = Lowerer::default();
             let changed: bool = mutate_splicing(&mut lowerer, function)?;
-            // The extents of a source are repeated in offsets, and may define variables.
-            Ok(changed | (lowerer.has_matched && rename_repeated(function, context)?))
+            // Extents are repeated in allocations and offsets, and may define variables.
+            Ok(changed | (lowerer.repeats_types && rename_repeated(function, context)?))
         })
     }
 
@@ -61,7 +61,7 @@ struct Lowerer {
     met: FxHashSet<Var>,
     /// The variables that a match defines, until something uses them.
     unused: FxHashSet<Var>,
-    has_matched: bool,
+    repeats_types: bool,
 }
 
 /// A definition that a match needs only if its variable gets used.
@@ -195,6 +195,7 @@ impl Lowerer {
                 is_first = and(is_first, eq(PrimExpr::try_from(var.clone())?, begin));
             }
         }
+        self.repeats_types |= !block.alloc_buffers.is_empty();
         for tensor in &block.alloc_buffers {
             let placement: Array<Expr> = placement(block, tensor);
             let placement: Array<Expr> = cx.mutate(self, &placement)?.or_original(&placement);
@@ -215,7 +216,7 @@ impl Lowerer {
         optional: &mut Vec<Optional>,
         cx: &mut Cx<'_, '_>,
     ) -> Result<()> {
-        self.has_matched = true;
+        self.repeats_types = true;
         let TensorRegion { source: tensor, region: ranges, .. }: &TensorRegion = &view.source;
         let ranges: Array<Ref<Range>> = cx.mutate(self, ranges)?.or_original(ranges);
         let outer: Rc<Window> = match self.window_of(tensor) {

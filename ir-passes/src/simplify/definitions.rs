@@ -29,7 +29,7 @@ impl Definitions {
 pub(super) fn run<M: Mutator>(
     root: &mut Value,
     context: &PassContext,
-    make: fn(Definitions) -> M,
+    make: impl Fn(Definitions) -> M,
 ) -> Result<bool> {
     match make(Definitions(Some(FxHashSet::default()))).mutate(&*root) {
         Ok(result) => Ok(result.changed().map(|new| *root = new).is_some()),

@@ -5,11 +5,16 @@ mod indices;
 mod operands;
 mod statements;
 
-use ir_core::{Context, Edit, Mutate, Mutator, Pass, PassContext, Result, Value, register};
+use ir_core::{
+    Context, Edit, Mutate, Mutator, Pass, PassContext, Ref, Result, Value, free_variables, register,
+};
+use ir_dialects::ir::{Bind, StringImm, Var};
 use ir_dialects::sym::ConstraintContext;
 use ir_dialects::tirx::Function;
+use rustc_hash::FxHashSet;
 
 use self::definitions::Definitions;
+use crate::rewriting::holds;
 
 /// Replaces each outermost primitive expression by what the analyzer makes of it there.
 ///
@@ -25,7 +30,21 @@ impl Pass for Simplify {
     }
 
     fn run(&self, root: &mut Value, context: &PassContext) -> Result<bool> {
-        definitions::run(root, context, statements::Simplifier::new)
+        let simplify = |root: &mut Value, keeps_strings: bool| {
+            definitions::run(root, context, |seen| statements::Simplifier::new(seen, keeps_strings))
+        };
+        if !holds(root, |bind: &Ref<Bind>| bind.value.is::<StringImm>())? {
+            return simplify(root, false);
+        }
+        // Types and allocations stay as they are, and one of them may mention the string's variable.
+        let original: Value = root.clone();
+        let changed: bool = simplify(root, false)?;
+        let were_free: FxHashSet<Var> = free_variables(&original).into_iter().collect();
+        if free_variables(root).iter().all(|variable| were_free.contains(variable)) {
+            return Ok(changed);
+        }
+        *root = original;
+        simplify(root, true)
     }
 
     fn is_per_function(&self) -> bool {

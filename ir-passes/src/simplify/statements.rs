@@ -25,6 +25,7 @@ pub(super) struct Simplifier {
     /// The addresses of the operands of the enclosing node that must keep their kind.
     fixed: Vec<usize>,
     fixed_operands: FixedOperands,
+    keeps_strings: bool,
 }
 
 #[ir_mutator(extends = s_tir::StmtExprMutatorWithConstraintContext)]
@@ -74,7 +75,7 @@ impl Simplifier {
     fn binding(&mut self, node: &mut Edit<Bind>, cx: &mut Mutate<Self>) -> Result<Option<Stmt>> {
         self.definitions.add(&node.var)?;
         cx.mutate_field(self, node, Bind::VALUE)?;
-        if !node.value.is::<StringImm>() {
+        if self.keeps_strings || !node.value.is::<StringImm>() {
             return Ok(None);
         }
         cx.remap(&node.var, &node.value);
@@ -102,9 +103,15 @@ impl Simplifier {
 }
 
 impl Simplifier {
-    pub(super) fn new(definitions: Definitions) -> Simplifier {
+    pub(super) fn new(definitions: Definitions, keeps_strings: bool) -> Simplifier {
         let fixed_operands: FixedOperands = FixedOperands::default();
-        Simplifier { is_covered: false, definitions, fixed: Vec::new(), fixed_operands }
+        Simplifier {
+            is_covered: false,
+            definitions,
+            fixed: Vec::new(),
+            fixed_operands,
+            keeps_strings,
+        }
     }
 
     fn is_fixed(&self, expr: &PrimExpr) -> bool {

@@ -3,9 +3,10 @@
 mod nodes;
 mod scope_ids;
 
-use ir_core::{Field, FieldInfo, Finding, ScopeCheck, Value};
+use ir_core::{Array, Field, FieldInfo, Finding, ScopeCheck, Trail, Value, free_variables};
 use ir_dialects::ir::{
-    BaseFuncNode, Call, ExprNode, GlobalVar, IRModule, Range, StmtNode, TypeNode, VarNode,
+    BaseFuncNode, Call, ExprNode, GlobalVar, IRModule, Range, StmtNode, Type, TypeNode, Var,
+    VarNode,
 };
 use ir_dialects::s_tir::SBlock;
 use ir_dialects::tirx::{AttrStmt, Function};
@@ -41,7 +42,7 @@ impl WellFormedness {
 /// ```
 /// use ir_dialects::ir::Break;
 ///
-/// let report = ir_passes::check_well_formed(Break::new().as_value());
+/// let report = ir_passes::check_well_formed(&Break::new());
 /// assert_eq!(report.errors()[0].message(), "there is no loop to break out of");
 /// ```
 pub fn check_well_formed(root: &impl Field) -> WellFormedness {
@@ -51,9 +52,30 @@ pub fn check_well_formed(root: &impl Field) -> WellFormedness {
 fn check_value(root: &Value) -> WellFormedness {
     let is_fragment: bool = is_fragment(root);
     let may_be_free = |variable: &Value| is_fragment || variable.is::<GlobalVar>();
-    let errors: Vec<Finding> =
-        ScopeCheck::new().skipping(&is_not_searched).allowing_free(&may_be_free).run(root);
+    let scopes: ScopeCheck<'_> =
+        ScopeCheck::new().skipping(&is_not_searched).allowing_free(&may_be_free);
+    let mut errors: Vec<Finding> = scopes.run(root);
+    if is_fragment && errors.is_empty() {
+        errors.extend(check_outer_types(root, scopes));
+    }
     nodes::check(root, WellFormedness { errors, warnings: Vec::new() })
+}
+
+/// The free variables of a fragment are defined before it, so their types cannot mention its own.
+fn check_outer_types(root: &Value, scopes: ScopeCheck<'_>) -> Option<Finding> {
+    let types = free_variables::<VarNode>(root).into_iter().map(|variable| variable.ty.clone());
+    let mentioned: Vec<Var> = free_variables(&types.collect::<Array<Type>>());
+    if mentioned.is_empty() {
+        return None;
+    }
+    let after_them: Array<Value> = [Array::from(mentioned).into(), root.clone()].into();
+    let findings: Vec<Finding> = scopes.run(&after_them);
+    let name: &str = findings.first()?.node().name()?;
+    let message: String = format!(
+        "the variable `{}` is defined here, but the type of a free variable mentions it",
+        name.escape_debug()
+    );
+    Some(Trail::new().finding(root, message))
 }
 
 /// Whether `root` is part of a program, whose free variables are defined in the rest.

@@ -18,8 +18,8 @@ use ir_dialects::tvm27;
 
 pub use exercise::{Fault, Reach, exercise};
 
-/// Larger programs slow the search down, and hold nothing that small ones do not.
-const LARGEST_SEED: u64 = 24 << 10;
+/// Larger programs slow the search down.
+const LARGEST_SEED: u64 = 48 << 10;
 
 /// A reader, and its writer.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -2,6 +2,7 @@
 
 mod convert_ssa;
 mod cse;
+mod dag_nodes;
 mod flatten_tensor;
 mod lower_blocks;
 mod remove_no_op;

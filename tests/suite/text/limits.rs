@@ -44,7 +44,9 @@ fn depth_takes_linear_space() {
     );
     let loops = |depth| move || nest(depth, |test, body| While::new(test, body).unwrap().upcast());
     assert!(length(plain, loops(DEEP)) < 300 * DEEP);
-    assert!(length(plain.with_generic(true), loops(DEEP / 10)) < 200 * DEEP);
+    assert!(length(plain.with_generic(true), loops(DEEP / 10)) < 100 * DEEP);
+    let sums = || chain(DEEP, |a, x| BinaryOp::Sub.node(a, x.clone()));
+    assert!(length(plain.with_generic(true), sums) < 60 * DEEP);
 }
 
 #[test]
@@ -81,4 +83,14 @@ fn deep_and_doubling_values_have_diffs() {
         );
     };
     std::thread::Builder::new().stack_size(2 << 20).spawn(work).unwrap().join().unwrap();
+}
+
+#[test]
+fn a_function_may_call_a_later_one_across_a_body_of_any_length() {
+    for statements in [0, 1, 500] {
+        let body = "A[(0)] = 1\n".repeat(statements);
+        let source = format!("fn f(A: int32[1]) {{ g()\n{body} }} fn g() {{}}");
+        let report = ir_passes::check_well_formed(&text::parse(&source).unwrap());
+        assert!(report.is_ok() && report.warnings().is_empty(), "{report:?}");
+    }
 }

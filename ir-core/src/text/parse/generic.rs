@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
+use super::tokens::Cursor;
 use super::{Mark, Parsed, Parser};
 use crate::text::Diagnostic;
 use crate::text::grammar::{Family, family_of};
@@ -16,12 +17,14 @@ const BLOB_KEYS: [&str; 5] = ["DataType", "Device", "ffi.Bytes", "ffi.Shape", "f
 
 impl Parser<'_> {
     /// The family of the type whose key comes next.
+    #[inline(never)]
     pub(super) fn tagged_family(&mut self) -> Parsed<Family> {
         if BLOB_KEYS.contains(&self.peek_ahead(1)) {
             return Ok(NodeType::of::<Object>());
         }
+        let start: Cursor = self.cursor;
         let node_type: &'static NodeType = self.type_key()?;
-        self.next -= 2;
+        self.cursor = start;
         Ok(family_of(node_type))
     }
 
@@ -78,9 +81,9 @@ impl Parser<'_> {
         if !matches!(self.kind(), Kind::Name | Kind::String) {
             return Err(self.expected("the name of a field"));
         }
-        let name: Cow<'_, str> = self.text()?;
+        let (start, name): (Cursor, Cow<'_, str>) = (self.cursor, self.text()?);
         let Some(position) = node_type.field_position(&name) else {
-            self.next -= 1;
+            self.cursor = start;
             let names: Vec<&str> = node_type.fields().iter().map(|field| field.name()).collect();
             let unknown: Diagnostic =
                 self.error(format_args!("{} has no field `{name}`", node_type.key()));

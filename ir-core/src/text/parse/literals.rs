@@ -47,7 +47,7 @@ impl<'a> Parser<'a> {
 
     /// Reads a string or name token, for what it stands for.
     pub(super) fn text(&mut self) -> Parsed<Cow<'a, str>> {
-        let start: usize = self.tokens[self.next].bytes().start;
+        let start: usize = self.cursor.next.bytes().start;
         lex::unquote(self.advance()).map_err(|offset| {
             Diagnostic::new("unknown escape")
                 .at(self.source, start + offset..start + offset + 1, "")

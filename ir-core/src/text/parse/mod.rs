@@ -2,6 +2,7 @@
 
 mod generic;
 mod literals;
+mod tokens;
 mod values;
 mod variables;
 
@@ -11,9 +12,10 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 pub use variables::Binder;
 
+use self::tokens::{Cursor, FarBrackets, Token};
 use super::diagnostic::shortened;
 use super::grammar::{Family, Grammar};
-use super::lex::{self, Kind, Token};
+use super::lex::{self, Kind};
 use super::scopes::Scopes;
 use super::{Diagnostic, Source, VERSION};
 use crate::Value;
@@ -23,20 +25,28 @@ type Parsed<T> = Result<T, Diagnostic>;
 
 /// A place among the tokens, from which an error can underline.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Mark(usize);
+pub struct Mark {
+    offset: u32,
+    line: u32,
+    column: u32,
+}
+
+impl Mark {
+    const START: Mark = Mark { offset: 0, line: 1, column: 1 };
+}
 
 /// What a [`Syntax`](super::Syntax) reads from.
 pub struct Parser<'a> {
     source: &'a Source,
     grammar: &'static Grammar,
-    tokens: Vec<Token>,
-    next: usize,
-    /// The tokens that were looked for in vain at `next`.
+    far_brackets: FarBrackets,
+    cursor: Cursor,
+    /// The tokens that were looked for in vain at the cursor.
     tried: Vec<&'static str>,
     /// The families that were looked for at one position, outermost first.
-    sought: (usize, Vec<Option<Family>>),
+    sought: (Mark, Vec<Option<Family>>),
     scopes: Scopes,
-    /// The token of the latest declaration of each spelling.
+    /// The offset of the latest declaration of each spelling.
     declared: FxHashMap<&'a str, usize>,
     free: &'a mut dyn FnMut(&str) -> Option<Value>,
     shared: FxHashMap<&'a str, Value>,
@@ -56,10 +66,10 @@ impl<'a> Parser<'a> {
         Ok(Parser {
             source,
             grammar,
-            tokens: lex::tokens(source)?,
-            next: 0,
+            far_brackets: FarBrackets::of(source)?,
+            cursor: Cursor::at(Mark::START, source.text()),
             tried: Vec::new(),
-            sought: (0, Vec::new()),
+            sought: (Mark::START, Vec::new()),
             scopes: Scopes::default(),
             declared: FxHashMap::default(),
             free,
@@ -107,18 +117,26 @@ impl<'a> Parser<'a> {
 
     /// The text of the next token, quotes included; empty at the end.
     pub fn peek(&self) -> &'a str {
-        self.peek_ahead(0)
+        &self.source.text()[self.cursor.next.bytes()]
     }
 
-    /// The text of the token that comes `skipped` tokens after the next.
+    /// The text of the token that comes `skipped` tokens after the next. Those are read again
+    /// on each call.
     pub fn peek_ahead(&self, skipped: usize) -> &'a str {
-        let token: Option<&Token> = self.tokens.get(self.next.saturating_add(skipped));
-        token.map_or("", |token| &self.source.text()[token.bytes()])
+        let text: &'a str = self.source.text();
+        let further = |token: &Token| (token.kind != Kind::End).then(|| token.next(text));
+        let token: Option<Token> = match skipped {
+            0 => Some(self.cursor.next),
+            1 => Some(self.cursor.second),
+            _ => std::iter::successors(Some(self.cursor.second), further).nth(skipped - 1),
+        };
+        token.map_or("", |token| &text[token.bytes()])
     }
 
     /// Whether the next token is the first of its line.
     pub fn at_line_start(&self) -> bool {
-        self.tokens[self.next].starts_line
+        let Cursor { last, next, .. } = self.cursor;
+        last.end == 0 || last.line != next.line || next.kind == Kind::End
     }
 
     /// Reads the next token if it is this word or punctuation.
@@ -164,7 +182,8 @@ impl<'a> Parser<'a> {
 
     /// The place of the next token.
     pub fn mark(&self) -> Mark {
-        Mark(self.next)
+        let Token { start, line, column, .. } = self.cursor.next;
+        Mark { offset: start, line, column }
     }
 
     /// An error at the next token.
@@ -228,25 +247,27 @@ impl<'a> Parser<'a> {
     }
 
     fn kind(&self) -> Kind {
-        self.tokens[self.next].kind
+        self.cursor.next.kind
     }
 
     fn advance(&mut self) -> &'a str {
         let token: &'a str = self.peek();
-        self.next += usize::from(self.kind() != Kind::End);
+        self.cursor.advance(self.source.text());
         self.tried.clear();
         token
     }
 
-    /// The first and last of the tokens read since `start`, or else the one at `start`.
-    fn tokens_from(&self, start: Mark) -> (&Token, &Token) {
-        let first: usize = start.0.min(self.next);
-        (&self.tokens[first], &self.tokens[self.next.saturating_sub(1).max(first)])
+    /// The start and the last token of what was read since `start`, or else of the next token.
+    fn tokens_from(&self, start: Mark) -> (Mark, &Token) {
+        match start.offset < self.cursor.last.end {
+            true => (start, &self.cursor.last),
+            false => (self.mark(), &self.cursor.next),
+        }
     }
 
     fn bytes_from(&self, start: Mark) -> Range<usize> {
-        let (first, last): (&Token, &Token) = self.tokens_from(start);
-        first.bytes().start..last.bytes().end
+        let (first, last): (Mark, &Token) = self.tokens_from(start);
+        first.offset as usize..last.bytes().end
     }
 
     /// Gives an error without a place that of all that was read since `start`.

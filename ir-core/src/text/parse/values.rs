@@ -1,9 +1,10 @@
 //! Reading a value of an expected type, by precedence climbing over the registered syntaxes.
 
+use super::tokens::Token;
 use super::{Mark, Parsed, Parser};
 use crate::field::fit;
 use crate::text::grammar::{Family, LITERALS, Rule, family_of, string_field, unwrapped};
-use crate::text::lex::{self, Kind, Token};
+use crate::text::lex::{self, Kind};
 use crate::text::location::{location_field, location_for, location_of};
 use crate::text::{Diagnostic, Span, Trigger};
 use crate::{Array, Field, FieldInfo, FieldType, Handle, NodeType, Str, Value, with_stack};
@@ -109,7 +110,7 @@ impl Parser<'_> {
         if !self.locates || !node.is_unique() || location_of(&node).is_some() {
             return node;
         }
-        let (first, last): (&Token, &Token) = self.tokens_from(start);
+        let (first, last): (Mark, &Token) = self.tokens_from(start);
         let span: Span = Span::new(
             self.source.name.clone(),
             (first.line, first.column),
@@ -159,8 +160,8 @@ impl Parser<'_> {
     fn choose(&mut self, expected: Option<&'static NodeType>) -> Parsed<Choice> {
         let (kind, token): (Kind, &str) = (self.kind(), self.peek());
         let family: Option<Family> = expected.map(family_of);
-        if self.sought.0 != self.next {
-            self.sought.0 = self.next;
+        if self.sought.0 != self.mark() {
+            self.sought.0 = self.mark();
             self.sought.1.clear();
         }
         // A syntax that starts with a value of its own family would call itself for ever.

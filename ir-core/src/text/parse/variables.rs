@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::marker::PhantomData;
 use std::ops::Range;
 
+use super::tokens::Cursor;
 use super::values::{Stated, noun};
 use super::{Mark, Parsed, Parser};
 use crate::field::fit;
@@ -86,18 +87,18 @@ impl<'a> Parser<'a> {
         let Some(node_type) = variable_type(&F::field_type()) else {
             return Err(self.error(format_args!("{} is no type of variable", F::field_type())));
         };
-        let (start, mut angles): (usize, usize) = (self.next, 0);
+        let (start, mut angles): (Cursor, usize) = (self.cursor, 0);
         while !matches!((self.peek(), angles), ("" | ")" | "]" | "}", _) | (",", 0)) {
             angles = (angles + usize::from(self.peek() == "<"))
                 .saturating_sub(usize::from(self.peek() == ">"));
             let is_keyword: bool = self.peek() == keyword;
-            self.next = self.tokens[self.next].last as usize + 1;
+            self.cursor.skip(self.source.text(), &self.far_brackets);
             if is_keyword && self.kind() == Kind::Name && self.scopes.find(self.peek()).is_none() {
                 let new: New = self.new_variable(node_type, None);
                 self.make(Declared::New(Box::new(New { fields: Some(Vec::new()), ..new })), None)?;
             }
         }
-        self.next = start;
+        self.cursor = start;
         Ok(())
     }
 
@@ -107,7 +108,7 @@ impl<'a> Parser<'a> {
     pub fn unknown(&self, words: &[&str]) -> Diagnostic {
         let token: &str = self.peek();
         let sought: &[Option<Family>] =
-            if self.sought.0 == self.next { &self.sought.1 } else { &[] };
+            if self.sought.0 == self.mark() { &self.sought.1 } else { &[] };
         let wanted: String = noun(sought.first().copied().flatten());
         if self.kind() != Kind::Name
             || self.grammar.is_keyword(token)
@@ -139,7 +140,7 @@ impl<'a> Parser<'a> {
                 Diagnostic::new(message).at(self.source, here, "not in scope here");
             return error.at(
                 self.source,
-                self.tokens[*declared].bytes(),
+                *declared..declared + token.len(),
                 "its definition does not reach that far",
             );
         }
@@ -182,7 +183,7 @@ impl<'a> Parser<'a> {
     fn new_variable(&mut self, node_type: &'static NodeType, location: Option<Stated>) -> New {
         let name: Mark = self.mark();
         let key: &'a str = self.advance();
-        self.declared.insert(key, name.0);
+        self.declared.insert(key, name.offset as usize);
         New { name, position: self.scopes.push(key, None), node_type, fields: None, location }
     }
 
@@ -222,10 +223,12 @@ impl<'a> Parser<'a> {
 
     /// Runs `work` as if only the token at `mark` had just been read.
     fn at_token<T>(&mut self, mark: Mark, work: impl FnOnce(&mut Self) -> T) -> T {
-        let next: usize = std::mem::replace(&mut self.next, mark.0 + 1);
+        let cursor: Cursor = self.cursor;
+        self.cursor = Cursor::at(mark, self.source.text());
+        self.cursor.advance(self.source.text());
         let tried: Vec<&'static str> = std::mem::take(&mut self.tried);
         let result: T = work(self);
-        (self.next, self.tried) = (next, tried);
+        (self.cursor, self.tried) = (cursor, tried);
         result
     }
 
@@ -236,7 +239,7 @@ impl<'a> Parser<'a> {
             Declared::New(new) => *new,
         };
         let variable: Value = self.at_token(name, |this| {
-            this.next = name.0;
+            this.cursor = Cursor::at(name, this.source.text());
             let text: Cow<'_, str> = this.text()?;
             let mut fields: Vec<(&'static str, Value)> =
                 match (fields, &*annotations(node_type), inferred) {

@@ -3,7 +3,7 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
-use super::Printer;
+use super::{MOST_INDENTS, Printer};
 use crate::text::grammar::unwrapped;
 use crate::text::lex;
 use crate::text::scopes::{FieldScopes, declares, holds_in, is_variable, name_field};
@@ -57,7 +57,9 @@ impl Printer {
     pub(super) fn generic(&mut self, node: &Value) {
         self.key(node.type_key());
         let mut scopes: FieldScopes = FieldScopes::new(&self.scopes);
-        self.sequence(["(", ")"], self.is_long(node), shown_fields(node), |this, (field, view)| {
+        // Where indentation has stopped, a line for each field would be mostly blanks.
+        let is_long: bool = self.indent < MOST_INDENTS && self.is_long(node);
+        self.sequence(["(", ")"], is_long, shown_fields(node), |this, (field, view)| {
             this.word_or_string(field.name());
             this.out.push_str(": ");
             scopes.enter(&mut this.scopes, field);

@@ -1,8 +1,8 @@
 //! The mutator layer that collects facts.
 
 use ir_core::{
-    Context, Edit, Extends, Field, FieldInfo, FieldOf, Node, Object, Part, Region, Result, Rewrite,
-    UnchangedOr, Value, ir_mutator,
+    Context, Edit, EqualityKind, Extends, Field, FieldInfo, FieldOf, Node, NodeType, Object, Part,
+    Region, Result, Rewrite, UnchangedOr, Value, ir_mutator,
 };
 use smallvec::SmallVec;
 
@@ -19,7 +19,8 @@ use crate::sym::{ConstraintContext, NodeFacts, OpFacts};
 ///
 /// It is [`StmtExprVisitorWithConstraintContext`](super::StmtExprVisitorWithConstraintContext) for
 /// rewrites, and takes its facts from the rewritten conditions, bounds and statements. When the
-/// variable of a loop, a region or a `Bind` is replaced where it is defined, its uses follow.
+/// variable of a loop, a region or a `Bind` is replaced where it is defined, its uses follow. A
+/// `dag` node is rewritten once for all its places, so no fact from outside holds within it.
 ///
 /// After an error, the facts of every scope that it left are gone. A `&` root is as it was, and a
 /// `&mut` root is valid but may be partly rewritten.
@@ -104,10 +105,15 @@ impl StmtExprMutatorWithConstraintContext {
         Ok(())
     }
 
-    #[ir(passive, when = <dyn NodeFacts>::is_registered)]
-    fn registered(node: &mut Edit<Object>, cx: &mut Rewrite) -> Result<()> {
+    #[ir(passive, when = |ty| is_dag(ty) || <dyn NodeFacts>::is_registered(ty))]
+    fn other(node: &mut Edit<Object>, cx: &mut Rewrite) -> Result<()> {
         if !guards_a_field(node) {
-            return cx.descend(node);
+            if !is_dag(node.node_type()) {
+                return cx.descend(node);
+            }
+            // Its one result will stand in all its places, so it cannot rely on the facts of this one.
+            let forget = |facts: &mut ConstraintContext| *facts = ConstraintContext::new();
+            return ConstraintContext::scope_with(cx, forget, |cx| cx.descend(node));
         }
         let fields: &[&FieldInfo] = node.node_type().fields();
         for field in fields.iter().filter(|field| !field.is_ignored()) {
@@ -126,6 +132,10 @@ impl StmtExprMutatorWithConstraintContext {
         }
         Ok(())
     }
+}
+
+fn is_dag(node_type: &NodeType) -> bool {
+    node_type.equality() == EqualityKind::Dag
 }
 
 /// Rewrites one field under the facts that `add` takes from the node as it is now.

@@ -1,0 +1,208 @@
+//! The parser's place among the tokens.
+//!
+//! Tokens are found as they are needed: a list of them would be several times as large as the text.
+//! A first pass only reports stray characters and unmatched brackets.
+
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+
+use super::Mark;
+use crate::text::lex::{Kind, first_token};
+use crate::text::{Diagnostic, Source};
+
+/// Brackets that are more bytes apart than this are remembered, so that skipping them is quick.
+const FAR: u32 = 1024;
+
+#[derive(Clone, Copy)]
+pub(super) struct Token {
+    pub(super) kind: Kind,
+    pub(super) start: u32,
+    pub(super) end: u32,
+    pub(super) line: u32,
+    pub(super) column: u32,
+    pub(super) end_column: u32,
+}
+
+impl Token {
+    /// An empty token, which the one at `mark` follows.
+    fn before(Mark { offset, line, column }: Mark) -> Token {
+        Token {
+            kind: Kind::Punctuation,
+            start: offset,
+            end: offset,
+            line,
+            column,
+            end_column: column,
+        }
+    }
+
+    pub(super) fn bytes(&self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
+
+    /// The token after this one, or else the offset of a character that starts none.
+    #[inline]
+    fn try_next(&self, text: &str) -> Result<Token, usize> {
+        let (mut at, mut line, mut column): (usize, u32, u32) =
+            (self.end as usize, self.line, self.end_column);
+        loop {
+            match text.as_bytes().get(at).filter(|_| self.kind != Kind::End) {
+                Some(b' ') => (at, column) = (at + 1, column + 1),
+                Some(b'\n') => (at, line, column) = (at + 1, line + 1, 1),
+                Some(b'#') => at += text[at..].find('\n').unwrap_or(text.len() - at),
+                Some(_) if let Some((kind, spelled)) = first_token(&text[at..]) => {
+                    let (start, end): (u32, u32) = (at as u32, (at + spelled.len()) as u32);
+                    let width: usize =
+                        if spelled.is_ascii() { spelled.len() } else { spelled.chars().count() };
+                    let end_column: u32 = column + width as u32;
+                    return Ok(Token { kind, start, end, line, column, end_column });
+                }
+                Some(_) => {
+                    let is_blank = |c: &char| c.is_whitespace() || *c == '\u{feff}';
+                    let blank: char = text[at..].chars().next().filter(is_blank).ok_or(at)?;
+                    (at, column) = (at + blank.len_utf8(), column + 1);
+                }
+                None => {
+                    let end: Token = Token::before(Mark { offset: self.end, line, column });
+                    return Ok(Token { kind: Kind::End, ..end });
+                }
+            }
+        }
+    }
+
+    /// The token after this one, in a text that has passed [`FarBrackets::of`].
+    pub(super) fn next(&self, text: &str) -> Token {
+        self.try_next(text).unwrap_or(Token { kind: Kind::End, start: self.end, ..*self })
+    }
+
+    /// 1 for an opening bracket, and -1 for a closing one.
+    fn nesting(&self, text: &str) -> isize {
+        match &text.as_bytes()[self.bytes()] {
+            b"(" | b"[" | b"{" => 1,
+            b")" | b"]" | b"}" => -1,
+            _ => 0,
+        }
+    }
+}
+
+/// The token that was read last, and the two that come next.
+#[derive(Clone, Copy)]
+pub(super) struct Cursor {
+    pub(super) last: Token,
+    pub(super) next: Token,
+    pub(super) second: Token,
+}
+
+impl Cursor {
+    pub(super) fn at(mark: Mark, text: &str) -> Cursor {
+        Cursor::after(Token::before(mark), text)
+    }
+
+    fn after(last: Token, text: &str) -> Cursor {
+        let next: Token = last.next(text);
+        Cursor { last, next, second: next.next(text) }
+    }
+
+    pub(super) fn advance(&mut self, text: &str) {
+        if self.next.kind != Kind::End {
+            *self = Cursor { last: self.next, next: self.second, second: self.second.next(text) };
+        }
+    }
+
+    /// Goes past the next token, and if that is an opening bracket, past its partner.
+    pub(super) fn skip(&mut self, text: &str, far: &FarBrackets) {
+        if let Some(closer) = far.0.get(&self.next.start) {
+            *self = Cursor::after(*closer, text);
+            return;
+        }
+        let mut depth: isize = 0;
+        loop {
+            depth += self.next.nesting(text);
+            self.advance(text);
+            if depth <= 0 {
+                return;
+            }
+        }
+    }
+}
+
+/// The partners of those opening brackets that are far from them, by their offsets.
+pub(super) struct FarBrackets(FxHashMap<u32, Token>);
+
+impl FarBrackets {
+    /// It is an error unless the text is all tokens, and its brackets match.
+    pub(super) fn of(source: &Source) -> Result<FarBrackets, Diagnostic> {
+        let text: &str = source.text();
+        if text.len() >= u32::MAX as usize {
+            return Err(Diagnostic::new("the text is longer than 4 GiB"));
+        }
+        let (mut far, mut open): (FxHashMap<u32, Token>, Vec<u32>) = Default::default();
+        let mut token: Token = Token::before(Mark::START);
+        while token.kind != Kind::End {
+            token = token.try_next(text).map_err(|at| stray(source, at))?;
+            match token.nesting(text) {
+                0 => {}
+                1 => open.push(token.start),
+                _ => {
+                    let opener: u32 = close(source, open.pop(), &token)?;
+                    far.extend((token.start - opener > FAR).then_some((opener, token)));
+                }
+            }
+        }
+        let Some(bytes) = open.pop().map(bracket_at) else { return Ok(FarBrackets(far)) };
+        let (opener, closer): (&str, &str) =
+            (&text[bytes.clone()], closer_of(&text[bytes.clone()]));
+        let unclosed: Diagnostic = Diagnostic::new(format_args!("this `{opener}` is never closed"));
+        Err(unclosed.at(source, bytes, &format!("the file ends before its `{closer}`")))
+    }
+}
+
+fn bracket_at(offset: u32) -> Range<usize> {
+    offset as usize..offset as usize + 1
+}
+
+fn closer_of(opener: &str) -> &'static str {
+    match opener {
+        "(" => ")",
+        "[" => "]",
+        _ => "}",
+    }
+}
+
+/// Gives `opener` back, if it is the offset of the partner of `closer`.
+fn close(source: &Source, opener: Option<u32>, closer: &Token) -> Result<u32, Diagnostic> {
+    let found: &str = &source.text()[closer.bytes()];
+    let Some(opener) = opener else {
+        let unexpected: Diagnostic = Diagnostic::new(format_args!("unexpected `{found}`"));
+        return Err(unexpected.at(source, closer.bytes(), "nothing is open here"));
+    };
+    let expected: &str = closer_of(&source.text()[bracket_at(opener)]);
+    if expected == found {
+        return Ok(opener);
+    }
+    Err(Diagnostic::new(format_args!("expected `{expected}`, found `{found}`"))
+        .at(source, closer.bytes(), &format!("expected `{expected}`"))
+        .at(source, bracket_at(opener), "to close this"))
+}
+
+fn stray(source: &Source, at: usize) -> Diagnostic {
+    let c: char = source.text()[at..].chars().next().unwrap_or_default();
+    let here: Range<usize> = at..at + c.len_utf8();
+    if matches!(c, '"' | '`') {
+        let what: &str = if c == '"' { "string" } else { "quoted name" };
+        let unclosed: Diagnostic =
+            Diagnostic::new(format_args!("this {what} is not closed on its line"));
+        return unclosed.at(source, here, "it starts here");
+    }
+    let shown: String = if c == '\'' { c.to_string() } else { c.escape_debug().to_string() };
+    let message: String = format!("unexpected character `{shown}` (U+{:04X})", u32::from(c));
+    let stray: Diagnostic = Diagnostic::new(message).at(source, here, "");
+    match c {
+        '\'' | '‘' | '’' | '“' | '”' => {
+            stray.with_help("strings go in plain double quotes: \"like this\"")
+        }
+        '−' | '–' | '—' => stray.with_help("the minus sign is `-`"),
+        _ => stray,
+    }
+}
