@@ -4,6 +4,7 @@ use std::path::Path;
 
 use ir_core::text;
 use ir_dialects::tvm27;
+use ir_passes::interpret::{Limits, Program};
 use ir_tests::fuzz::{Format, Fuzzer, Reach, exercise};
 
 #[test]
@@ -148,4 +149,27 @@ fn the_type_of_a_free_variable_does_not_mention_a_bound_one() {
     };
     assert_sound(&program("i"), Reach::WellFormed);
     assert_sound(&program("&n"), Reach::IllFormed);
+}
+
+#[test]
+fn a_lane_that_does_not_exist_is_a_warning_and_fails_the_run() {
+    let program = |test: &str| {
+        format!(
+            "fn f(A: int32[1]) {{ unrolled for i in 0..3 {{ if {test} {{ A[0] = shuffle([5, 6], [i]) }} }} }}"
+        )
+    };
+    assert_sound(&program("i < 2"), Reach::WellFormed);
+    let mut unguarded = text::parse(&program("true")).unwrap();
+    ir_passes::PassManager::new().with_pass("unroll-loop").unwrap().run(&mut unguarded).unwrap();
+    let report = ir_passes::check_well_formed(&unguarded);
+    assert_eq!(report.warnings()[0].message(), "there is no lane 2 among 2");
+    let (program, limits) = (Program::compile(&unguarded, None).unwrap(), Limits::new());
+    assert!(program.run(&program.random_arguments(0, &limits).unwrap(), &limits).is_err());
+}
+
+#[test]
+fn a_mention_in_the_result_type_does_not_define_a_variable_of_a_match() {
+    let program = r#"var n: int32;
+    fn f(A: int32[4]) -> int32[n] { block "b" { match W: int32[n] = A[0..4]; A[0] = n } }"#;
+    assert_sound(program, Reach::WellFormed);
 }

@@ -85,20 +85,16 @@ pub struct Shuffle {
 
 fn shuffle_type(node: &Shuffle) -> Result<DType> {
     let element: DType = node.vectors.first().map_or(DType::VOID, |first| first.dtype().element());
-    let mut lanes: i64 = 0;
     for dtype in node.vectors.iter().map(|vector| vector.dtype()) {
         ensure!(
             dtype.element() == element,
             "the vectors hold both {element} and {}",
             dtype.element()
         );
-        lanes += i64::from(dtype.lanes());
     }
     for index in &node.indices {
         let dtype: DType = index.dtype();
         ensure!(dtype.is_integer() && dtype.is_scalar(), "an index is an integer, not {dtype}");
-        let lane: i64 = index.as_int().unwrap_or(0);
-        ensure!((0..lanes).contains(&lane), "there is no lane {lane} among {lanes}");
     }
     let dtype: Option<DType> =
         u16::try_from(node.indices.len()).ok().and_then(|n| element.with_lanes(n));

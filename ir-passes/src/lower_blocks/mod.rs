@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use ir_core::{
     Array, DType, Edit, Extends, FieldOf, Mutate, Node, Pass, PassContext, Ref, Region, Result,
-    UnchangedOr, Value, ir_mutator, register,
+    UnchangedOr, Value, free_variables, ir_mutator, register,
 };
 use ir_dialects::ir::{
     Bind, Call, Expr, If, PrimExpr, Range, SeqStmt, Stmt, StmtNode, TensorLoad, TensorRegion,
@@ -14,6 +14,7 @@ use ir_dialects::ir::{
 };
 use ir_dialects::prim::{and, cast, eq};
 use ir_dialects::s_tir::{IterType, IterVar, MatchBufferRegion, SBlock, SBlockRealize};
+use ir_dialects::tirx::Function;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::rewriting::{
@@ -42,6 +43,9 @@ impl Pass for LowerBlocks {
         }
         with_unique_variables(root, context, |function| {
             let mut lowerer: Lowerer = Lowerer::default();
+            if !function.is::<Function>() {
+                lowerer.defined.extend(free_variables(function));
+            }
             let changed: bool = mutate_splicing(&mut lowerer, function)?;
             // Extents are repeated in allocations and offsets, and may define variables.
             Ok(changed | (lowerer.repeats_types && rename_repeated(function, context)?))
@@ -57,8 +61,8 @@ impl Pass for LowerBlocks {
 struct Lowerer {
     /// What each matched tensor is a view of.
     windows: FxHashMap<Var, Rc<Window>>,
-    /// Every variable met so far. A match defines those in its type that are not among them.
-    met: FxHashSet<Var>,
+    /// The variables defined so far. A match defines those in its type that are not among them.
+    defined: FxHashSet<Var>,
     /// The variables that a match defines, until something uses them.
     unused: FxHashSet<Var>,
     repeats_types: bool,
@@ -120,9 +124,14 @@ impl Lowerer {
         Ok(())
     }
 
+    fn function(&mut self, node: &mut Edit<Function>, cx: &mut Mutate<Self>) -> Result<()> {
+        self.defined.extend(node.params.iter().flat_map(|param| free_variables(&param.ty)));
+        cx.descend(self, node)
+    }
+
     fn variable(&mut self, node: &mut Edit<VarNode>, cx: &mut Mutate<Self>) -> Result<()> {
-        if !self.unused.remove(&**node) {
-            self.met.insert(Ref::clone(node));
+        if !self.unused.remove(&**node) && cx.region() != Region::Use {
+            self.defined.insert(Ref::clone(node));
         }
         cx.descend(self, node)
     }
@@ -186,7 +195,7 @@ impl Lowerer {
         let mut is_first: PrimExpr = true.into();
         for (iterator, value) in block.iter_vars.iter().zip(values) {
             let IterVar { var, dom, iter_type, .. }: &IterVar = iterator;
-            self.met.insert(var.clone());
+            self.defined.insert(var.clone());
             statements.push(Bind::new(var.clone(), cast(var.dtype(), value)?.into())?.upcast());
             if *iter_type == IterType::Reduction && block.init.is_some() {
                 let begin: PrimExpr =
@@ -225,7 +234,7 @@ impl Lowerer {
         };
         let window: Window = outer.narrowed(&view.buffer, &ranges, statements)?;
         let mut definitions: Vec<(Var, Result<Stmt>)> = window.implied(&view.buffer)?;
-        definitions.retain(|(variable, _)| self.met.insert(variable.clone()));
+        definitions.retain(|(variable, _)| self.defined.insert(variable.clone()));
         let (twin, declaration): (Var, Result<Stmt>) = window.declared(&view.buffer)?;
         cx.remap(&view.buffer, &twin);
         definitions.push((view.buffer.clone(), declaration));

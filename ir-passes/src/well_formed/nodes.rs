@@ -5,9 +5,10 @@ use std::str::EscapeDebug;
 
 use ir_core::{FieldInfo, Finding, Ref, Step, Trail, Value, ValueRef, with_stack};
 use ir_dialects::ir::{
-    BaseFunc, BaseFuncNode, Break, Call, Continue, For, GlobalVar, IRModule, RegionStmt, StmtNode,
-    TypeNode, While,
+    BaseFunc, BaseFuncNode, Break, Call, Continue, For, GlobalVar, IRModule, PrimExpr, RegionStmt,
+    StmtNode, TypeNode, While,
 };
+use ir_dialects::prim::Shuffle;
 use ir_dialects::tirx::{Function, ScopeIdDef};
 use rustc_hash::FxHashSet;
 
@@ -140,6 +141,13 @@ impl<'a> NodeChecker<'a> {
         if let Some(node) = node.downcast_ref::<For>() {
             let step: i64 = node.step.as_int().filter(|step| *step <= 0)?;
             return Some(format!("with the step {step}, the variable never reaches the end"));
+        }
+        // It is no error, as a pass may fold an index in code that never runs.
+        if let Some(node) = node.downcast_ref::<Shuffle>() {
+            let lanes: i64 = node.vectors.iter().map(|part| i64::from(part.dtype().lanes())).sum();
+            let mut constants = node.indices.iter().filter_map(PrimExpr::as_int);
+            let lane: i64 = constants.find(|lane| !(0..lanes).contains(lane))?;
+            return Some(format!("there is no lane {lane} among {lanes}"));
         }
         let call: &Ref<Call> = node.downcast_ref()?;
         let name: &str = &call.op.downcast_ref::<GlobalVar>()?.name_hint;
