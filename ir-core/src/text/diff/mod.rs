@@ -68,7 +68,8 @@ fn diff_values(left: &Value, right: &Value, comparison: Comparison) -> Result<Op
         notes.push(format!("each side has free variables of its own ({names}), which are equal only if free variables are mapped"));
     } else if hunks.is_empty() {
         notes.push(
-            "the texts are alike, but two nodes that are compared by identity are not one"
+            "the texts are alike, but two nodes that are compared by identity are not one, \
+             or a variable is compared before its definition"
                 .to_owned(),
         );
     }
