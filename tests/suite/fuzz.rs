@@ -173,3 +173,22 @@ fn a_mention_in_the_result_type_does_not_define_a_variable_of_a_match() {
     fn f(A: int32[4]) -> int32[n] { block "b" { match W: int32[n] = A[0..4]; A[0] = n } }"#;
     assert_sound(program, Reach::WellFormed);
 }
+
+#[test]
+fn a_call_whose_types_do_not_fit_stays_in_code_that_never_runs() {
+    for call in [
+        "prim.popcount<int32>(x)",
+        "prim.popcount<int32>(ramp(n, 1, 4))",
+        "prim.isnan<int32>(x)",
+        "int32(prim.isnan<bool>(broadcast(x, 4)))",
+        "int32(prim.exp<float32>(ramp(n, 1, 4)))",
+    ] {
+        let program = format!(
+            "fn f(A: int32[2], x: float32, n: int32) {{
+                if n == 12345 {{ A[0] = {call} }}
+                if n == 12346 {{ A[1] = {call} }}
+            }}"
+        );
+        assert_sound(&program, Reach::WellFormed);
+    }
+}

@@ -1,6 +1,6 @@
 //! Numbers for pure expressions: equal ones in one zone get the same.
 
-use ir_core::{DType, Ref};
+use ir_core::DType;
 use ir_dialects::ir::{Call, Expr, FloatImm, IntImm, PrimExpr, VarNode};
 use ir_dialects::prim::{BinaryOp, Broadcast, Cast, Ramp};
 use rustc_hash::FxHashMap;
@@ -137,11 +137,22 @@ fn can_fail(expr: &PrimExpr) -> bool {
             constant(amount).is_none_or(|amount| !(0..expr.dtype().bits().into()).contains(&amount))
         }
         Some(_) => false,
-        None if expr.downcast_ref().is_some_and(|call: &Ref<Call>| call.is_call_of("prim.clz")) => {
-            true
-        }
+        None if let Some(call) = expr.downcast_ref::<Call>() => !is_always_defined(call),
         None => {
             expr.downcast_ref::<Cast>().is_some_and(|cast| is_float(&cast.value) && !is_float(expr))
         }
+    }
+}
+
+/// No check ties the type of a call to its arguments, and one that does not fit has no value.
+fn is_always_defined(call: &Call) -> bool {
+    let dtype: DType = call.dtype();
+    let is_uniform: bool = call.args.iter().all(|argument| argument.dtype() == dtype);
+    match (call.called_op().map_or("", |op| &op.name), &*call.args) {
+        ("prim.if_then_else" | "tirx.reinterpret", _) => true,
+        ("prim.clz", _) => false,
+        ("prim.isnan", [value]) => dtype == DType::BOOL.with_lanes_of(value.dtype()),
+        ("prim.popcount", _) => is_uniform && !dtype.is_float(),
+        _ => is_uniform && dtype.is_float(),
     }
 }
