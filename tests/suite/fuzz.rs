@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use ir_core::text;
-use ir_dialects::tvm27;
+use ir_dialects::{Release, tvm27};
 use ir_passes::interpret::{Limits, Program};
 use ir_tests::fuzz::{Format, Fuzzer, Reach, exercise};
 
@@ -34,6 +34,13 @@ fn an_operand_whose_type_tvm27_would_lose_is_refused() {
     let sum = text::parse(r#"var g as @ir.GlobalVar(ty: int32); @prim.Add(ty: int32, a: g, b: 1)"#);
     let error = tvm27::to_string(&sum.unwrap()).unwrap_err();
     assert_eq!(error.message(), "TVM 0.27 has no ir.GlobalVar of a primitive type");
+}
+
+#[test]
+fn a_masked_store_of_no_primitive_value_is_refused_by_tvm26() {
+    let program = r#"fn f(A: int32[4]) { tirx.masked_store(A, tuple(), 0, true) }"#;
+    let error = Release::Tvm26.write(&text::parse(program).unwrap()).unwrap_err();
+    assert_eq!(error.message(), "expected PrimExpr, but found ir.Tuple");
 }
 
 #[test]

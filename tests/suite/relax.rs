@@ -3,6 +3,7 @@
 use ir_core::testing::reduce;
 use ir_core::text::{self, PrintOptions};
 use ir_core::{PassManager, Value, check_well_formed, json, structural_equal};
+use ir_dialects::ir::GlobalVar;
 use ir_dialects::tvm27;
 use ir_passes::validate::Validator;
 use ir_tests::text::{keeps_every_field, round_trip};
@@ -128,6 +129,16 @@ fn a_function_may_be_named_in_attributes() {
     let function = "relax fn main(x: Any) -> Any attrs {own: {\"name\": main}} { yield x }";
     let root = parse(&format!("declare main: Callable(Any) -> Any\n{function}"));
     round_trip(&root, PrintOptions::new()).unwrap();
+    let undeclared = parse(function);
+    assert!(structural_equal(&undeclared, &root));
+    assert_eq!(undeclared.distinct().filter(|it| it.is::<GlobalVar>()).count(), 1);
+}
+
+#[test]
+fn reading_a_module_keeps_the_statements_of_its_kernels_as_they_are() {
+    let kernel = "fn kernel() {\n    evaluate(0)\n    {}\n}";
+    let root = parse(&format!("{kernel} relax fn main(x: Any) -> Any {{ yield x }}"));
+    assert!(text::print(&root).contains(kernel));
 }
 
 #[test]

@@ -152,8 +152,10 @@ impl Exporter<'_> {
                 self.store(&store.loc, dest, value, indices, None)?,
             store @ Evaluate {
                 value: call @ Call { args: [tensor, value, indices @ .., mask] },
-            } if call.is_call_of(MASKED_STORE) =>
-                self.store(&store.loc, tensor, value, &primitive(indices)?, Some(mask))?,
+            } if call.is_call_of(MASKED_STORE) => {
+                let value = PrimExpr::try_from(Ref::clone(value))?;
+                self.store(&store.loc, tensor, &value, &primitive(indices)?, Some(mask))?
+            }
             TensorRegion { source } if source.as_value().cast_ref::<crate::ir::Var>().is_none() =>
                 bail!("in {} only a variable has regions", self.release),
             _ => return Ok(None),
@@ -206,7 +208,7 @@ impl Exporter<'_> {
         &mut self,
         loc: &Location,
         tensor: &Expr,
-        value: &impl Field,
+        value: &PrimExpr,
         indices: &Array<PrimExpr>,
         mask: Option<&Expr>,
     ) -> Result<usize> {

@@ -90,5 +90,5 @@ fn with_relax(module: &IRModule, carried: &ForeignNodes) -> Result<Ref<IRModule>
     let read = IRModule::new(functions.into_iter().collect())?
         .with(IRModule::ATTRS, module.attrs.clone())
         .with(IRModule::GLOBAL_INFOS, infos);
-    relax::with_names(read, &typed_names)
+    relax::with_names(&read, typed_names)
 }

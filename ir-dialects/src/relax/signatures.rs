@@ -2,7 +2,7 @@
 //!
 //! For a TIR function that type follows from the parameters and the body, as in TVM's constructor.
 
-use ir_core::{Context, DType, Map, ObjectMutator, Order, Ref, Result, Value};
+use ir_core::{DType, Ref, Result, Value, with_stack};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{FuncType, TensorType};
@@ -62,19 +62,27 @@ fn is_pure(function: &tirx::Function) -> bool {
     })
 }
 
-/// `module` with some of its functions' names replaced, wherever they occur.
+/// `module` with some of its functions' names replaced, wherever they occur. It goes by reflection,
+/// since a mutator would miss the attributes, and would make the sequences canonical.
 pub(crate) fn with_names(
-    module: Ref<IRModule>,
-    replacements: &FxHashMap<Ref<GlobalVar>, Ref<GlobalVar>>,
+    module: &Ref<IRModule>,
+    replacements: FxHashMap<Ref<GlobalVar>, Ref<GlobalVar>>,
 ) -> Result<Ref<IRModule>> {
-    let replace = |name: &Ref<GlobalVar>| replacements.get(name).cloned();
-    let entry = |(name, function): (&Ref<GlobalVar>, &BaseFunc)| {
-        (replace(name).unwrap_or_else(|| name.clone()), function.clone())
-    };
-    let mut functions: Map<_, _> = module.functions.iter().map(entry).collect();
-    let (attrs, infos) = (module.attrs.clone(), module.global_infos.clone());
-    // The functions now have one owner, and are edited in place.
-    drop(module);
-    Context::new().once_per_node().map(ObjectMutator, &mut functions, Order::Post, replace)?;
-    Ok(IRModule::new(functions)?.with(IRModule::ATTRS, attrs).with(IRModule::GLOBAL_INFOS, infos))
+    fn replaced(value: &Value, done: &mut FxHashMap<Value, Value>) -> Result<Value> {
+        if !Ref::may_contain::<GlobalVar>(value) {
+            return Ok(value.clone());
+        }
+        if let Some(known) = done.get(value) {
+            return Ok(known.clone());
+        }
+        let is_shared = !value.is_unique();
+        let new = with_stack(|| value.map_parts(|_, part| replaced(part, done)))?;
+        let new = new.unwrap_or_else(|| value.clone());
+        if is_shared {
+            done.insert(value.clone(), new.clone());
+        }
+        Ok(new)
+    }
+    let names = replacements.into_iter().map(|(old, new)| (old.into_value(), new.into_value()));
+    replaced(module.as_value(), &mut names.collect())?.cast()
 }

@@ -114,7 +114,7 @@ fn parse_module(input: &mut Parser<'_>) -> Parsed {
             Some((name.clone(), name.clone().with(ExprNode::TY, ty)))
         };
         let replacements = module.functions.iter().filter_map(typed).collect();
-        module = relax::with_names(module, &replacements)?;
+        module = relax::with_names(&module, replacements)?;
     }
     Ok(module
         .with(IRModule::ATTRS, attrs)
@@ -132,10 +132,8 @@ fn names_with_implied_types(module: &IRModule) -> FxHashSet<&Ref<GlobalVar>> {
     let usual =
         all.filter(|(name, function)| structural_equal(&name.ty, &relax::type_of(function)));
     let mut implied: FxHashSet<_> = usual.map(|(name, _)| name).collect();
-    let functions = module.functions.as_value();
-    let is_other_map = |it: &Value| it.as_entries().is_some() && !it.same_as(functions);
-    let is_holder = |it: &&Value| it.is_node() && !it.is::<Call>() || is_other_map(it);
-    for node in functions.distinct().filter(is_holder) {
+    let is_holder = |it: &&Value| it.is_node() && !it.is::<Call>();
+    for node in module.functions.as_value().distinct().filter(is_holder) {
         let parts =
             node.parts().flat_map(|(_, it)| it.as_items().unwrap_or(std::slice::from_ref(it)));
         for name in parts.filter_map(Value::downcast_ref::<GlobalVar>) {
