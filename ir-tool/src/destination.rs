@@ -134,8 +134,16 @@ impl Encoding {
     }
 
     pub(crate) fn write(&self, root: &Value) -> Result<String> {
-        let text = format::write(root, self.format, self.keeps_locations && has_locations(root))?;
-        Ok(if self.format.is_json() { self.extras.add_to(text) } else { text })
+        Ok(self.pieces(root, false)?.concat())
+    }
+
+    fn pieces(&self, root: &Value, adds_locations: bool) -> Result<Vec<String>> {
+        let with_locations = adds_locations || self.keeps_locations && has_locations(root);
+        let mut pieces = format::write(root, self.format, with_locations)?;
+        if let Some(last) = pieces.pop_if(|_| self.format.is_json()) {
+            pieces.push(self.extras.add_to(last));
+        }
+        Ok(pieces)
     }
 }
 
@@ -154,27 +162,15 @@ impl Saver<'_> {
         let root = stripped.as_ref().unwrap_or(root);
         let output = self.options.output.as_deref();
         self.replaced.iter().for_each(|input| console.allow_replacing(input));
-        let text = match self.encoding.format {
-            FormatName::Json => {
-                let extras = &self.encoding.extras;
-                return console.write_with(output, &|out| json::to_writer_with(root, extras, out));
-            }
-            FormatName::Registered(_, format) if self.encoding.format.is_json() => {
-                let pieces = format.write_in_pieces(root);
-                let mut pieces = pieces.map_err(|error| console.diagnose(&error, Some(root)))?;
-                let last = pieces.pop().unwrap_or_default();
-                pieces.push(self.encoding.extras.add_to(last));
-                return console.write_with(output, &|out| {
-                    pieces.iter().try_for_each(|piece| out.write_all(piece.as_bytes()))
-                });
-            }
-            FormatName::Text if self.options.locations => {
-                format::write(root, FormatName::Text, true)
-            }
-            _ => self.encoding.write(root),
-        };
-        let text = text.map_err(|error| console.diagnose(&error, Some(root)))?;
-        console.write_to(output, text.as_bytes())
+        if matches!(self.encoding.format, FormatName::Json) {
+            let extras = &self.encoding.extras;
+            return console.write_with(output, &|out| json::to_writer_with(root, extras, out));
+        }
+        let pieces = self.encoding.pieces(root, self.options.locations);
+        let pieces = pieces.map_err(|error| console.diagnose(&error, Some(root)))?;
+        console.write_with(output, &|out| {
+            pieces.iter().try_for_each(|piece| out.write_all(piece.as_bytes()))
+        })
     }
 
     /// Whether a second save takes the place of the first, instead of following it.

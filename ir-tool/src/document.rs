@@ -41,6 +41,7 @@ impl Document {
     /// `root` in the format that was read. It is an error if that held more than its program.
     pub fn write(&self, root: &Value) -> Result<String> {
         ensure!(self.rest.is_empty(), "the result would lose {}", self.rest.join(", "));
-        format::write(root, self.format, self.source().is_some_and(Source::states_locations))
+        let has_locations = self.source().is_some_and(Source::states_locations);
+        Ok(format::write(root, self.format, has_locations)?.concat())
     }
 }

@@ -31,14 +31,9 @@ pub trait FileFormat: Sync {
         true
     }
 
-    /// The text of `root`, or an error if the format cannot hold it.
-    fn write(&self, root: &Value) -> Result<String>;
-
-    /// The same text in parts, for a format whose files may be too large to copy once more. In
-    /// JSON, the last part holds the end of the metadata.
-    fn write_in_pieces(&self, root: &Value) -> Result<Vec<String>> {
-        Ok(vec![self.write(root)?])
-    }
+    /// The text of `root`, or an error if the format cannot hold it. It may come in several pieces,
+    /// which spares a copy of a large file. In JSON, the last one holds the end of the metadata.
+    fn write(&self, root: &Value) -> Result<Vec<String>>;
 }
 
 /// What a [`FileFormat`] has read.
@@ -157,10 +152,12 @@ fn opens_json_object(text: &str) -> bool {
     inside.is_some_and(|inside| matches!(inside.trim_ascii_start(), [] | [b'"' | b'}', ..]))
 }
 
-pub(crate) fn write(root: &Value, format: FormatName, text_locations: bool) -> Result<String> {
+/// The pieces of a file that holds `root`.
+pub(crate) fn write(root: &Value, format: FormatName, text_locations: bool) -> Result<Vec<String>> {
+    let options = PrintOptions::new().with_locations(text_locations);
     match format {
-        FormatName::Text => Ok(to_text(root, PrintOptions::new().with_locations(text_locations))),
-        FormatName::Json => json::to_string(root),
+        FormatName::Text => Ok(vec![to_text(root, options)]),
+        FormatName::Json => Ok(vec![json::to_string(root)?]),
         FormatName::Registered(_, format) => format.write(root),
     }
 }

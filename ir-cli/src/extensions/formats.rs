@@ -37,11 +37,7 @@ impl FileFormat for FilesOf {
         self.0 != Release::Tvm25
     }
 
-    fn write(&self, root: &Value) -> Result<String> {
-        self.0.write(root)
-    }
-
-    fn write_in_pieces(&self, root: &Value) -> Result<Vec<String>> {
+    fn write(&self, root: &Value) -> Result<Vec<String>> {
         self.0.write_in_pieces(root)
     }
 }
