@@ -134,9 +134,10 @@ impl Engine {
         let mut best = self.least_by_atoms(sum, atoms);
         let mut tried: SmallVec<[u32; 8]> = SmallVec::new();
         for &(atom, coefficient) in &sum.terms {
-            let relations: SmallVec<[u32; RELATIONS_PER_ATOM]> =
-                self.facts.relations_of(atom).take(RELATIONS_PER_ATOM).collect();
-            for id in relations {
+            let mut newest = self.facts.relations_of(atom);
+            let relations = [(); RELATIONS_PER_ATOM].map(|()| newest.next());
+            drop(newest);
+            for id in relations.into_iter().flatten() {
                 let Relation { claim: Claim::AtLeastZero(fact), defines: None, .. } =
                     self.facts.relation(id)
                 else {

@@ -1,7 +1,5 @@
 //! Reading terms as sums, and writing sums as terms.
 
-use smallvec::SmallVec;
-
 use crate::sum::{Sum, mul_add};
 use crate::term::Node;
 use crate::{Engine, Op, Term, TermType, Terms};
@@ -55,12 +53,11 @@ impl Terms {
             Some(period) if !dtype.is_signed() => k % period,
             _ => k,
         };
-        let mut parts: SmallVec<[(Term, i64); 8]> = sum
-            .terms
-            .iter()
-            .map(|&(atom, k)| (atom, reduce(k)))
-            .filter(|part| part.1 != 0)
-            .collect();
+        let mut parts = sum.clone().terms;
+        if !dtype.is_signed() {
+            parts.iter_mut().for_each(|part| part.1 = reduce(part.1));
+            parts.retain(|part| part.1 != 0);
+        }
         parts.sort_by_key(|&(_, k)| (k < 0, -k.abs()));
         let mut constant = reduce(sum.constant);
         let mut built = None;
@@ -70,7 +67,7 @@ impl Terms {
                 Some(self.int(dtype, if dtype.is_signed() { first } else { dtype.wrap(first) })?);
         }
         let last = (constant != 0).then_some((None, constant));
-        for (atom, k) in parts.into_iter().map(|(atom, k)| (Some(atom), k)).chain(last) {
+        for (atom, k) in parts.iter().map(|&(atom, k)| (Some(atom), k)).chain(last) {
             let subtract = k < 0 && built.is_some() && dtype.holds((-k).into());
             let part = match (atom, if subtract { -k } else { k }) {
                 (Some(atom), 1) => atom,

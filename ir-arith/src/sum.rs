@@ -10,10 +10,17 @@ const MAX_TERMS: usize = 40;
 
 /// `constant + Σ coefficient * atom`. Atoms are sorted and no coefficient is zero. No number is
 /// `i64::MIN`, so each can be negated; an operation that would overflow gives `None`.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Sum<A: Copy = Term> {
     pub terms: SmallVec<[(A, i64); 6]>,
     pub constant: i64,
+}
+
+// The derived one would clone the terms one by one.
+impl<A: Copy> Clone for Sum<A> {
+    fn clone(&self) -> Self {
+        Sum { terms: SmallVec::from_slice(&self.terms), constant: self.constant }
+    }
 }
 
 /// `base + a * b`, unless that overflows or cannot be negated.
@@ -30,6 +37,7 @@ impl<A: Copy + Ord> Sum<A> {
         Sum::multiple(atom, 1)
     }
 
+    #[inline]
     pub(crate) fn multiple(atom: A, coefficient: i64) -> Self {
         Sum { terms: SmallVec::from_slice(&[(atom, coefficient)]), constant: 0 }
     }
@@ -43,16 +51,20 @@ impl<A: Copy + Ord> Sum<A> {
     }
 
     pub(crate) fn add_term(&mut self, atom: A, coefficient: i64) -> Option<()> {
-        let at = self.terms.iter().position(|term| term.0 >= atom).unwrap_or(self.terms.len());
-        match self.terms.get_mut(at) {
+        let terms = self.terms.as_mut_slice();
+        // New atoms tend to come last.
+        let after = terms.iter().rposition(|term| term.0 <= atom).map_or(0, |at| at + 1);
+        let is_last = after == terms.len();
+        match terms[..after].last_mut() {
             Some(term) if term.0 == atom => {
                 term.1 = mul_add(term.1, coefficient, 1)?;
                 if term.1 == 0 {
-                    self.terms.remove(at);
+                    self.terms.remove(after - 1);
                 }
             }
             _ if coefficient == 0 => {}
-            _ => self.terms.insert(at, (atom, mul_add(0, coefficient, 1)?)),
+            _ if is_last => self.terms.push((atom, mul_add(0, coefficient, 1)?)),
+            _ => self.terms.insert(after, (atom, mul_add(0, coefficient, 1)?)),
         }
         (self.terms.len() <= MAX_TERMS).then_some(())
     }
@@ -64,7 +76,7 @@ impl<A: Copy + Ord> Sum<A> {
 
     /// `self + other * factor`.
     pub(crate) fn plus(&self, other: &Self, factor: i64) -> Option<Self> {
-        let mut sum = Sum { terms: SmallVec::from_slice(&self.terms), constant: self.constant };
+        let mut sum = self.clone();
         sum.add_scaled(other, factor)?;
         Some(sum)
     }
@@ -74,13 +86,20 @@ impl<A: Copy + Ord> Sum<A> {
     }
 
     pub(crate) fn scaled(&self, factor: i64) -> Option<Self> {
-        Sum::constant(0).plus(self, factor)
+        if factor == 0 {
+            return Some(Sum::constant(0));
+        }
+        let mut terms = SmallVec::from_slice(&self.terms);
+        for (_, coefficient) in &mut terms {
+            *coefficient = mul_add(0, *coefficient, factor)?;
+        }
+        Some(Sum { terms, constant: mul_add(0, self.constant, factor)? })
     }
 
     pub(crate) fn negated(&self) -> Self {
-        let terms: SmallVec<[(A, i64); 6]> =
-            self.terms.iter().map(|&(atom, k)| (atom, -k)).collect();
-        Sum { terms, constant: -self.constant }
+        let mut negated = Sum { constant: -self.constant, ..self.clone() };
+        negated.terms.iter_mut().for_each(|term| term.1 = -term.1);
+        negated
     }
 
     /// `-self - 1`, which is at least zero exactly when `self` is not.

@@ -220,6 +220,7 @@ impl Terms {
     }
 
     /// As [`Terms::apply`], for operands that are known to be well-typed.
+    #[inline]
     pub(crate) fn make(&mut self, op: Op, dtype: TermType, args: &[Term]) -> Term {
         self.intern(op, dtype, 0, args, Effect::Pure)
     }
@@ -270,23 +271,71 @@ impl Terms {
     }
 
     /// The operands of a nest of `op`, left to right. A nest too large to open keeps inner nodes.
+    #[inline]
     pub(crate) fn operands_of(&self, op: Op, term: Term) -> TermList {
         let mut operands = TermList::new();
-        let mut pending = TermList::from_slice(&[term]);
-        while let Some(next) = pending.pop() {
-            let node = self.node(next);
-            if node.op == op && operands.len() + pending.len() < 24 {
-                pending.extend([node.args[1], node.args[0]]);
-            } else {
-                operands.push(next);
-            }
-        }
+        self.push_operands(op, term, 0, &mut operands);
         operands
     }
 
-    /// Finds or adds a term. Most terms are found among the users of their newest operand, which is
-    /// more likely to be in the processor's cache than the hash table is.
+    /// `waiting` is the number of right operands that are still to come after `term`.
+    fn push_operands(&self, op: Op, mut term: Term, waiting: usize, to: &mut TermList) {
+        loop {
+            let Node { op: own, args: [a, b, _], .. } = *self.node(term);
+            if own != op || to.len() + waiting >= 24 {
+                return to.push(term);
+            }
+            self.push_operands(op, a, waiting + 1, to);
+            term = b;
+        }
+    }
+
+    /// Finds or adds a term.
+    #[inline(always)]
     fn intern(
+        &mut self,
+        op: Op,
+        dtype: TermType,
+        payload: u64,
+        args: &[Term],
+        own: Effect,
+    ) -> Term {
+        match *args {
+            [] => self.intern_fixed(op, dtype, payload, [], own),
+            [a, b] => self.intern_fixed(op, dtype, payload, [a, b], own),
+            _ => self.intern_any(op, dtype, payload, args, own),
+        }
+    }
+
+    /// Nearly all terms have no operand or two, and code for just that number has no loops.
+    #[inline(never)]
+    fn intern_fixed<const N: usize>(
+        &mut self,
+        op: Op,
+        dtype: TermType,
+        payload: u64,
+        args: [Term; N],
+        own: Effect,
+    ) -> Term {
+        self.intern_by_users(op, dtype, payload, &args, own)
+    }
+
+    #[inline(never)]
+    fn intern_any(
+        &mut self,
+        op: Op,
+        dtype: TermType,
+        payload: u64,
+        args: &[Term],
+        own: Effect,
+    ) -> Term {
+        self.intern_by_users(op, dtype, payload, args, own)
+    }
+
+    /// Most terms are found among the users of their newest operand, which is more likely to be in
+    /// the processor's cache than the hash table is.
+    #[inline(always)]
+    fn intern_by_users(
         &mut self,
         op: Op,
         dtype: TermType,
@@ -325,11 +374,17 @@ impl Terms {
         own: Effect,
     ) -> bool {
         let node = self.node(term);
-        (node.op, node.payload, node.dtype) == (op, payload, dtype)
+        let has_args = || match node.args.get(..args.len()) {
+            Some(inline) => inline.iter().zip(args).all(|(a, b)| a == b),
+            None => self.args(term) == args,
+        };
+        node.arity as usize == args.len()
+            && has_args()
+            && (node.op, node.payload, node.dtype) == (op, payload, dtype)
             && node.effect >= own
-            && self.args(term).iter().eq(args)
     }
 
+    #[inline(always)]
     fn intern_by_hash(
         &mut self,
         op: Op,
@@ -357,6 +412,7 @@ impl Terms {
         term
     }
 
+    #[inline(always)]
     fn push(&mut self, op: Op, dtype: TermType, payload: u64, args: &[Term], own: Effect) -> Term {
         let term = Term(self.nodes.len() as u32);
         let mut node = Node {
@@ -400,6 +456,7 @@ impl Terms {
         term
     }
 
+    #[inline]
     fn can_fail(&self, op: Op, dtype: TermType, args: &[Term]) -> bool {
         let second_within = |range: std::ops::Range<i128>| {
             self.as_int(args[1]).is_some_and(|value| range.contains(&value))

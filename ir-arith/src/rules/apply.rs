@@ -45,13 +45,17 @@ impl<'a> Matcher<'a> {
                         dtype == TermType::BOOL && self.terms.as_int(term) == Some((*truth).into())
                     }
                     Pattern::Apply(wanted, parts) if *wanted == op => {
-                        if op.is_commutative() && args[0] != args[1] {
-                            let mut swapped = goals.clone();
-                            swapped.extend([(&parts[0], args[1]), (&parts[1], args[0])]);
-                            self.solve(swapped, bindings.clone());
+                        let swapped = [args[1], args[0]];
+                        if op.is_commutative()
+                            && args[0] != args[1]
+                            && self.may_fit(parts, &swapped)
+                        {
+                            let mut goals = Goals::from_slice(&goals);
+                            parts.iter().zip(swapped).for_each(|goal| goals.push(goal));
+                            self.solve(goals, Bindings::from_slice(&bindings));
                         }
-                        goals.extend(parts.iter().zip(args));
-                        true
+                        parts.iter().zip(args).for_each(|goal| goals.push(goal));
+                        self.may_fit(parts, &args)
                     }
                     Pattern::Apply(..) => false,
                 };
@@ -60,6 +64,10 @@ impl<'a> Matcher<'a> {
             }
         }
         self.found.push(bindings);
+    }
+
+    fn may_fit(&self, parts: &[Pattern], args: &[Term]) -> bool {
+        parts.iter().zip(args).all(|(part, arg)| part.admits(self.terms.op(*arg)))
     }
 }
 
@@ -100,16 +108,22 @@ impl Pattern {
         Some(terms.fold(term).unwrap_or(term))
     }
 
+    /// Whether a term with this operator at its root could match.
+    #[inline]
+    fn admits(&self, root: Op) -> bool {
+        match self {
+            Pattern::Wildcard(_) => true,
+            Pattern::Apply(op, _) => root == *op,
+            _ => matches!(root, Op::Int | Op::Float),
+        }
+    }
+
     /// A cheap necessary condition for a match: the operators of the top two levels.
+    #[inline]
     fn may_match(&self, terms: &Terms, node: &Node) -> bool {
         let Pattern::Apply(op, parts) = self else { return false };
-        let occurs = |part: &Pattern| {
-            node.args[..parts.len()].iter().any(|&arg| match part {
-                Pattern::Wildcard(_) => true,
-                Pattern::Apply(op, _) => terms.op(arg) == *op,
-                _ => matches!(terms.op(arg), Op::Int | Op::Float),
-            })
-        };
+        let occurs =
+            |part: &Pattern| node.args[..parts.len()].iter().any(|&arg| part.admits(terms.op(arg)));
         *op == node.op && parts.iter().all(occurs)
     }
 }
@@ -121,11 +135,15 @@ impl Engine {
         self.try_rule(rule, term, u32::MAX)
     }
 
+    #[inline]
     fn try_rule(&mut self, rule: &Rule, term: Term, size_limit: u32) -> Option<Term> {
         let node = self.terms.node(term);
-        if node.effect == Effect::Writes || !rule.pattern.may_match(&self.terms, node) {
-            return None;
-        }
+        let may_match = node.effect != Effect::Writes && rule.pattern.may_match(&self.terms, node);
+        may_match.then(|| self.match_rule(rule, term, size_limit))?
+    }
+
+    #[inline(never)]
+    fn match_rule(&mut self, rule: &Rule, term: Term, size_limit: u32) -> Option<Term> {
         let mut matcher = Matcher { rule, terms: &self.terms, steps: 0, found: Vec::new() };
         matcher.solve(
             Goals::from_slice(&[(&rule.pattern, term)]),

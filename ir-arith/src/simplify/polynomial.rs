@@ -8,6 +8,9 @@ const MAX_DEGREE: usize = 8;
 
 /// The factors of `whole` that are left after taking out those of `part`, if it has them all.
 pub(super) fn cofactors(whole: &[Term], part: &[Term]) -> Option<TermList> {
+    if !part.iter().all(|factor| whole.contains(factor)) {
+        return None;
+    }
     let mut rest = TermList::from_slice(whole);
     for factor in part {
         rest.remove(rest.iter().position(|other| other == factor)?);
@@ -16,19 +19,33 @@ pub(super) fn cofactors(whole: &[Term], part: &[Term]) -> Option<TermList> {
 }
 
 impl Terms {
+    #[inline]
     pub(crate) fn factors(&self, atom: Term) -> TermList {
-        if self.op(atom) == Op::Mul {
-            self.operands_of(Op::Mul, atom)
-        } else {
-            smallvec::smallvec![atom]
-        }
+        self.operands_of(Op::Mul, atom)
+    }
+
+    /// The atom that is the product of `factors`, if there are any.
+    fn atom_of(&mut self, factors: &mut [Term]) -> Option<Term> {
+        factors.sort_unstable();
+        factors.iter().copied().reduce(|a, b| self.make(Op::Mul, self.dtype(a), &[a, b]))
     }
 
     /// `coefficient` times the product of `factors`.
     pub(super) fn monomial(&mut self, mut factors: TermList, coefficient: i64) -> Sum {
-        factors.sort_unstable();
-        let product = factors.into_iter().reduce(|a, b| self.make(Op::Mul, self.dtype(a), &[a, b]));
+        let product = self.atom_of(&mut factors);
         product.map_or(Sum::constant(coefficient), |atom| Sum::multiple(atom, coefficient))
+    }
+
+    /// The sum of those `monomials` that have `factor`, each without it.
+    pub(super) fn cofactor(&mut self, monomials: &[(TermList, i64)], factor: Term) -> Option<Sum> {
+        let mut sum = Sum::constant(0);
+        for (factors, coefficient) in monomials.iter().filter(|it| it.0.contains(&factor)) {
+            match self.atom_of(&mut cofactors(factors, &[factor])?) {
+                Some(atom) => sum.add_term(atom, *coefficient)?,
+                None => sum.constant = *coefficient,
+            }
+        }
+        Some(sum)
     }
 
     /// The terms of `sum` as factors and a coefficient, the constant last.
@@ -46,13 +63,15 @@ impl Terms {
         let mut product = a.scaled(b.constant)?;
         for &(right, right_coefficient) in &b.terms {
             product.add_term(right, mul_add(0, a.constant, right_coefficient)?)?;
+            let of_right = self.factors(right);
             for &(left, left_coefficient) in &a.terms {
                 let mut factors = self.factors(left);
-                factors.extend(self.factors(right));
+                of_right.iter().for_each(|factor| factors.push(*factor));
                 if factors.len() > MAX_DEGREE {
                     return None;
                 }
-                product.add_scaled(&self.monomial(factors, left_coefficient), right_coefficient)?;
+                let coefficient = left_coefficient.checked_mul(right_coefficient)?;
+                product.add_term(self.atom_of(&mut factors)?, coefficient)?;
             }
         }
         Some(product)
@@ -66,11 +85,14 @@ impl Terms {
             self.monomials(divisor).into_iter().max_by_key(by_degree)?;
         let length = |sum: &Sum| sum.terms.len() * 2 + usize::from(sum.constant != 0);
         let (mut quotient, mut rest) = (Sum::constant(0), dividend.clone());
-        let mut candidates = self.monomials(dividend);
-        candidates.sort_by_key(|monomial| std::cmp::Reverse(monomial.0.len()));
-        for (factors, _) in candidates {
-            let Some(others) = cofactors(&factors, &leading) else { continue };
-            let Some(&(atom, _)) = self.monomial(factors, 1).terms.first() else { continue };
+        let divided = |&(atom, _): &(Term, i64)| {
+            let factors = self.factors(atom);
+            cofactors(&factors, &leading).map(|others| (factors, others))
+        };
+        let mut candidates: Vec<_> = dividend.terms.iter().filter_map(divided).collect();
+        candidates.sort_by_key(|(factors, _)| std::cmp::Reverse(factors.len()));
+        for (mut factors, others) in candidates {
+            let atom = self.atom_of(&mut factors)?;
             let coefficient = rest.coefficient(atom);
             if coefficient == 0 || coefficient % leading_coefficient != 0 {
                 continue;

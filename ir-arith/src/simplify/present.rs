@@ -54,14 +54,14 @@ impl Engine {
     fn take_product(&mut self, sum: &Sum, dtype: TermType) -> Option<(Sum, Sum)> {
         let monomials = self.terms.monomials(sum);
         let mut candidates: TermList =
-            monomials.iter().filter(|m| m.0.len() > 1).flat_map(|m| m.0.clone()).collect();
+            monomials.iter().filter(|m| m.0.len() > 1).flat_map(|m| &m.0).copied().collect();
         candidates.sort_unstable();
         candidates.dedup();
         // Only a factor of several monomials is worth taking out.
         candidates.retain(|it| monomials.iter().filter(|m| m.0.contains(it)).count() > 1);
         let mut best: Option<(u64, Sum, Sum, Sum)> = None;
         for factor in candidates.into_iter().take(8) {
-            let (cofactor, _) = self.terms.long_division(sum, &Sum::atom(factor))?;
+            let cofactor = self.terms.cofactor(&monomials, factor)?;
             let content = crate::value_set::gcd(cofactor.content(), cofactor.constant).max(1);
             let cofactor = cofactor.split(content).0;
             // Other multiples of the cofactor are taken out too, which gives forms like
@@ -92,15 +92,17 @@ impl Engine {
 
     /// Moves parts of `sum` into its quotients and extrema, wherever they cost less there.
     fn absorb(&mut self, sum: &mut Sum, shown: &mut Sum, dtype: TermType) {
-        for (atom, coefficient) in sum.terms.clone() {
-            if sum.coefficient(atom) != coefficient {
+        for &(atom, coefficient) in &sum.clone().terms {
+            let op = self.terms.op(atom);
+            if !matches!(op, Op::FloorDiv | Op::Min | Op::Max)
+                || sum.coefficient(atom) != coefficient
+            {
                 continue;
             }
             let rest = sum.without(atom);
-            let absorbed = match self.terms.op(atom) {
+            let absorbed = match op {
                 Op::FloorDiv => self.absorb_in_quotient(atom, coefficient, &rest, dtype),
-                Op::Min | Op::Max => self.absorb_in_extremum(atom, coefficient, &rest, dtype),
-                _ => None,
+                _ => self.absorb_in_extremum(atom, coefficient, &rest, dtype),
             };
             if let Some((part, rest)) = absorbed
                 && let Some(more) = shown.plus(&part, 1)

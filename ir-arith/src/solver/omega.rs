@@ -63,7 +63,7 @@ fn evaluate(row: &[i64], point: &[i64]) -> Result<i64, GaveUp> {
 fn content(row: &[i64]) -> i64 {
     let mut divisor: i64 = 0;
     for &coefficient in row[1..].iter().filter(|&&coefficient| coefficient != 0) {
-        divisor = gcd(coefficient, divisor);
+        divisor = if divisor == 0 { coefficient.abs() } else { gcd(coefficient, divisor) };
         if divisor == 1 {
             break;
         }
@@ -184,6 +184,7 @@ impl System {
             let part = |(&entry, weight): (&i64, &u64)| weight.wrapping_mul(entry as u64);
             row[1..].iter().zip(&WEIGHTS).map(part).fold(0u64, u64::wrapping_add)
         };
+        let mut directions = Vec::with_capacity(kept.capacity());
         for mut row in self.at_least_zero.drain(..) {
             match content(&row) {
                 0 if row[0] < 0 => return Ok(Tidied::Infeasible),
@@ -191,17 +192,21 @@ impl System {
                 1 => {}
                 divisor => row.iter_mut().for_each(|entry| *entry = entry.div_euclid(divisor)),
             }
-            let position = *by_direction.entry(direction(&row)).or_insert(kept.len());
+            let own = direction(&row);
+            let position = *by_direction.entry(own).or_insert(kept.len());
             match kept.get_mut(position) {
                 Some(parallel) if parallel[1..] == row[1..] => {
                     parallel[0] = parallel[0].min(row[0])
                 }
-                _ => kept.push(row),
+                _ => {
+                    kept.push(row);
+                    directions.push(own);
+                }
             }
         }
         let mut narrowest: Option<(usize, i64)> = None;
-        for (position, row) in kept.iter().enumerate() {
-            let Some(&other) = by_direction.get(&direction(row).wrapping_neg()) else { continue };
+        for (position, (row, own)) in kept.iter().zip(directions).enumerate() {
+            let Some(&other) = by_direction.get(&own.wrapping_neg()) else { continue };
             if other < position && row[1..].iter().zip(&kept[other][1..]).all(|(a, b)| *a == -b) {
                 match mul_add(row[0], kept[other][0], 1).ok_or(GaveUp)? {
                     ..0 => return Ok(Tidied::Infeasible),

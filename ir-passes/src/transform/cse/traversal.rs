@@ -9,11 +9,12 @@
 //! effects are unknown, and no expression is shared across one.
 
 use ir_core::{
-    Edit, EqualityKind, Mutate, Mutator, Object, PassContext, Ref, Result, Value, ir_mutator,
+    Edit, EqualityKind, Mutate, Mutator, Object, PassContext, Ref, Region, Result, Value,
+    ir_mutator,
 };
 use ir_dialects::ir::{
-    Bind, ExprNode, For, Mobility, Motion, PrimExpr, PrimType, SeqStmt, Stmt, StmtNode, Var,
-    VarNode,
+    Bind, ExprNode, For, IntImm, Mobility, Motion, PrimExpr, PrimType, SeqStmt, Stmt, StmtNode,
+    Var, VarNode,
 };
 use ir_dialects::prim::Let;
 use ir_dialects::s_tir::SBlock;
@@ -126,10 +127,17 @@ impl Eliminator<'_> {
         {
             return Ok(Some(self.expression_scope(expr, false, cx)?.as_value().clone()));
         }
-        let (outer, first, original) = (self.around, self.operands.len(), Ref::clone(node));
+        let (outer, first) = (self.around, self.operands.len());
+        // Half of all nodes are these, and there is nothing to meet below them.
+        if node.is::<IntImm>()
+            || node.is::<VarNode>() && cx.region() == Region::Use && !cx.remaps_any()
+        {
+            return Ok(self.leave(node, motion, outer, first));
+        }
+        let original = self.rewrites.then(|| Ref::clone(node));
         self.enter(motion, first_lazy);
         cx.dispatch(self, node)?;
-        Ok(self.leave(&original, motion, outer, first))
+        Ok(self.leave(original.as_ref().unwrap_or(node), motion, outer, first))
     }
 
     fn sequence(&mut self, node: &mut Edit<SeqStmt>, cx: &mut Mutate<Self>) -> Result<()> {
@@ -168,7 +176,7 @@ impl Eliminator<'_> {
 
 impl Eliminator<'_> {
     /// Sets the surroundings for the children of the current node.
-    #[inline(never)]
+    #[inline]
     fn enter(&mut self, motion: Motion, first_lazy: usize) {
         let (around, height) = (&mut self.around, self.operands.len());
         around.is_conditional |= height >= around.lazy_from;
