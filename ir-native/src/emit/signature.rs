@@ -84,7 +84,11 @@ impl Emitter<'_, '_> {
         let list = format!("(ir_context *cx, i64 slot, u64 *result{parameters})");
         let _ = writeln!(self.unit.prototypes, "static int {name}{list};");
         if checks.is_empty() {
-            let _ = writeln!(self.unit.definitions, "static int {name}{list} {{\n{code}}}\n");
+            // Each check is a branch, and optimizing takes time in the square of their number.
+            const MOST_OPTIMIZED_BYTES: usize = 256 << 10;
+            let is_plain = self.is_checked() && code.len() > MOST_OPTIMIZED_BYTES;
+            let head = if is_plain { "static IR_PLAIN int" } else { "static int" };
+            let _ = writeln!(self.unit.definitions, "{head} {name}{list} {{\n{code}}}\n");
             return;
         }
         let names: Vec<_> =
