@@ -324,6 +324,8 @@ pub(crate) fn equal_nodes<T: Node>(this: &mut Equality, left: &Value, right: &Va
     if !this.stack.has_room() {
         return this.with_more_stack(left, right);
     }
+    Value::prefetch_following(left);
+    Value::prefetch_following(right);
     match T::EQUALITY {
         EqualityKind::ConstTree | EqualityKind::Singleton if left.same_as(right) => Ok(()),
         EqualityKind::Tree | EqualityKind::ConstTree => {

@@ -287,6 +287,7 @@ pub(crate) fn hash_node<T: Node>(this: &mut Hasher, value: &Value) -> u64 {
     if !this.stack.has_room() {
         return this.with_more_stack(value);
     }
+    Value::prefetch_following(value);
     match T::EQUALITY {
         EqualityKind::ConstTree | EqualityKind::Singleton
             if !this.blind && T::HAS_CHILDREN && may_bind(value) =>

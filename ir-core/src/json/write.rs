@@ -117,6 +117,7 @@ impl<'a> Writer<'a> {
             }
             scalar => return self.plain(&scalar.to_value()),
         };
+        Value::prefetch_following(value);
         if value.is_unique() {
             return with_stack(|| self.object(value));
         }

@@ -39,6 +39,13 @@ pub trait Field: Clone + Send + Sync + 'static {
     /// What reflection says about fields of this type.
     fn field_type() -> FieldType;
 
+    /// The same, but for a view the type of what it views, which takes no allocation.
+    #[doc(hidden)]
+    #[inline]
+    fn underlying_type() -> FieldType {
+        Self::field_type()
+    }
+
     /// The field as a dynamic value.
     fn view(&self) -> ValueRef<'_>;
 
@@ -245,6 +252,7 @@ impl<T: Node> Field for Ref<T> {
 
     __handle_field_items!();
 
+    #[inline]
     fn field_type() -> FieldType {
         if is_root::<T>() { FieldType::Any } else { FieldType::Node(NodeType::of::<T>()) }
     }

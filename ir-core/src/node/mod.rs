@@ -17,7 +17,7 @@ use crate::compare::{Equality, Hasher, Unequal};
 use crate::object::{Class, Extends, NodeType, Pointer, Subtype, Summary};
 use crate::reflect::{Arguments, FieldMeta, Inheritance, Rejected};
 use crate::traverse::{Fields, RewriteEngine, VisitEngine};
-use crate::{Descent, Edit, Object, Ref, Result, Rewrite, Value, ValueRef, VisitResult};
+use crate::{Descent, Edit, Object, Ref, Result, Rewrite, Value, VisitResult};
 
 /// How structural equality treats the nodes of a type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -169,7 +169,7 @@ pub trait Node: Clone + Send + Sync + 'static {
     /// Does nothing if the node has no location, or one of another type.
     #[doc(hidden)]
     #[inline(always)]
-    fn set_location(&mut self, location: ValueRef<'_>) {
+    fn set_location(&mut self, location: Value) {
         self.parent_mut().set_location(location);
     }
 
@@ -208,7 +208,7 @@ impl Node for Object {
     const OPEN: bool = true;
 
     #[inline(always)]
-    fn set_location(&mut self, _: ValueRef<'_>) {}
+    fn set_location(&mut self, _: Value) {}
 
     #[inline(always)]
     fn class() -> &'static Class<Object> {

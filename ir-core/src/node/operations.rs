@@ -20,7 +20,7 @@ pub(crate) struct Operations {
     /// The field at a position, if there is one.
     pub(crate) view_at: for<'a> fn(&'a Value, usize) -> Option<ValueRef<'a>>,
     /// Gives a node with one owner this location, in place.
-    pub(crate) set_location: fn(&mut Value, ValueRef<'_>),
+    pub(crate) set_location: fn(&mut Value, Value),
     /// For a type with plain data in it, the test that the data would read back from a file.
     pub(crate) check_saved: Option<fn(&Value) -> Result<()>>,
     pub(crate) check: fn(&Value) -> Result<()>,

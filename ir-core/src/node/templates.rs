@@ -72,6 +72,11 @@ macro_rules! __view_traits {
                 $crate::FieldType::View(::core::stringify!($view), ::std::boxed::Box::new(inner))
             }
 
+            #[inline]
+            fn underlying_type() -> $crate::FieldType {
+                <$inner as $crate::Field>::underlying_type()
+            }
+
             #[inline(always)]
             fn view(&self) -> $crate::ValueRef<'_> {
                 $crate::Field::view(&self.0)

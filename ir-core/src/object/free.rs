@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::mem::ManuallyDrop;
 use std::ptr::NonNull;
 
-use super::pointer::{Allocation, Header};
+use super::pointer::{Allocation, FOLLOWING, Header, prefetch};
 use super::{ARRAY_INDEX, STR_INDEX, all_types, inline};
 
 /// How many levels are freed by recursion before the rest is queued.
@@ -28,6 +28,7 @@ impl Drop for Level {
 /// # Safety
 /// `object` must be live, with no handle left.
 pub(super) unsafe fn release(object: NonNull<Header>) {
+    prefetch(object, FOLLOWING);
     let level = Level(DEPTH.get());
     DEPTH.set(level.0 + 1);
     // SAFETY: passed on from the caller.

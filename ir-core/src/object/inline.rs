@@ -22,6 +22,7 @@ pub struct Array<H>(Value, PhantomData<fn(H) -> H>);
 #[repr(transparent)]
 pub struct Str(Value);
 
+#[inline(always)]
 fn layout_of<T>(len: usize) -> Layout {
     let items = Layout::array::<T>(len).expect("the items are in memory already");
     Layout::new::<Header>().extend(items).expect("the items are in memory already").0

@@ -16,6 +16,25 @@ use crate::node::Node;
 /// A count that overflows ends up here too.
 const IMMORTAL: u32 = 1 << 31;
 
+/// Readers and rewrites make a program from its first statement to its last, so what lies this many
+/// bytes after an object is mostly needed soon after it. The processor does not see that by itself,
+/// since a parent is met before its children and lies after them.
+pub(super) const FOLLOWING: usize = 3 << 10;
+
+/// Asks the processor to start loading what lies `offset` bytes after `object`, if anything does.
+#[inline(always)]
+pub(super) fn prefetch(object: NonNull<Header>, offset: usize) {
+    let address = object.as_ptr().cast::<i8>().wrapping_add(offset);
+    #[cfg(all(target_arch = "x86_64", target_feature = "sse"))]
+    // SAFETY: SSE is enabled, and a prefetch of any address has no effect that a program can see.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T0>(address);
+    }
+    #[cfg(not(all(target_arch = "x86_64", target_feature = "sse")))]
+    let _ = address;
+}
+
 #[repr(C)]
 pub(super) struct Header {
     count: AtomicU32,
@@ -26,6 +45,7 @@ pub(super) struct Header {
 }
 
 impl Header {
+    #[inline(always)]
     pub(super) const fn new(index: u16, summary: Summary, len: u32) -> Header {
         Header { count: AtomicU32::new(1), len, tag: summary.bits() | index as u64 }
     }
@@ -117,12 +137,14 @@ impl<T> Ref<T> {
     /// Asks the processor to start loading the header.
     #[inline(always)]
     pub(crate) fn prefetch(&self) {
-        #[cfg(all(target_arch = "x86_64", target_feature = "sse"))]
-        // SAFETY: SSE is enabled, and a prefetch has no effect that a program can see.
-        unsafe {
-            use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-            _mm_prefetch::<_MM_HINT_T0>(self.header.as_ptr().cast());
-        }
+        prefetch(self.header, 0);
+    }
+
+    /// A hint for a recursion that is written by hand: call it at each node, and a program too large
+    /// for the caches is gone through about twice as fast. Traversals do so already.
+    #[inline(always)]
+    pub fn prefetch_following(this: &Self) {
+        prefetch(this.header, FOLLOWING);
     }
 
     /// Does nothing to a shared object.

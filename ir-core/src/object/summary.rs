@@ -19,7 +19,7 @@ impl Default for Summary {
     }
 }
 
-const FIRST_KIND_BIT: usize = 20;
+const FIRST_KIND_BIT: usize = 21;
 const KIND_BITS: usize = 64 - FIRST_KIND_BIT;
 /// How many bits stay for the types without one of their own.
 const LEAST_SHARED_BITS: usize = 6;
@@ -34,6 +34,8 @@ impl Summary {
     pub(crate) const NEEDS_REWRITE: Summary = Summary(1 << 18);
     /// A node that tells something about what follows it.
     pub(crate) const AFFECTS_LATER: Summary = Summary(1 << 19);
+    /// A node with a field that defines variables.
+    pub(crate) const DEFINES: Summary = Summary(1 << 20);
     pub(crate) const ALL: Summary = Summary(!0xffff);
 
     #[inline(always)]
@@ -131,6 +133,9 @@ pub(super) fn assign_bits(types: &[&'static NodeType]) -> Vec<Summary> {
         // A rewrite records its result for a dag node even if nothing changed.
         if node_type.declaration.equality == EqualityKind::Dag {
             summary |= Summary::NEEDS_REWRITE;
+        }
+        if node_type.has_defining_field() {
+            summary |= Summary::DEFINES;
         }
         let by_structure = matches!(
             node_type.declaration.equality,

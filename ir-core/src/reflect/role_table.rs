@@ -106,7 +106,7 @@ impl Roles {
             is_variable: node_type.equality() == EqualityKind::Var,
             is_code: survey.is_code(node_type),
             is_function: node_type.is_function(),
-            defines: fields.iter().any(|field| field.info.region() != Region::Use),
+            defines: node_type.has_defining_field(),
             pure: node_type.declarations().find_map(|declared| declared.pure),
             is_strict: node_type.is_strict(),
             lazy: node_type.evaluation().and_then(|declared| declared.lazy),

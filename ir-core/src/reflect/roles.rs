@@ -3,8 +3,11 @@
 //! Checks and passes ask here what is a loop, a jump or a function, so that they serve every dialect
 //! and keep no list of types. A subtype plays the parts of its ancestors.
 
+use std::sync::LazyLock;
+
 use super::{Declaration, FieldInfo, FieldType, Roles};
-use crate::{Array, EqualityKind, Handle, NodeType, Ref};
+use crate::object::all_types;
+use crate::{Array, EqualityKind, Handle, NodeType, Ref, Region};
 
 /// Where a node that is declared with `jump` sends control.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,6 +25,12 @@ impl NodeType {
     pub(super) fn declarations(&self) -> impl Iterator<Item = &'static Declaration> {
         let ancestors = std::iter::successors(self.parent(), |ancestor| ancestor.parent());
         std::iter::once(self.declaration).chain(ancestors.map(|ancestor| ancestor.declaration))
+    }
+
+    /// Whether a field of it defines variables. This can be asked before the types are numbered.
+    pub(crate) fn has_defining_field(&self) -> bool {
+        let mut line = std::iter::successors(Some(self), |node_type| node_type.parent());
+        line.any(|it| it.own_fields().iter().any(|field| field.region() != Region::Use))
     }
 
     /// Whether it is `strict`: such a node evaluates each of its operands once, in order, before
@@ -48,9 +57,15 @@ impl NodeType {
     }
 
     /// The ancestor just below the root of the hierarchy, such as the base of all expressions.
-    pub(crate) fn family(&'static self) -> &'static NodeType {
-        let line = std::iter::successors(Some(self), |node_type| node_type.parent());
-        line.filter(|node_type| node_type.parent().is_some()).last().unwrap_or(self)
+    #[inline]
+    pub(crate) fn family(&self) -> &'static NodeType {
+        fn find(node_type: &'static NodeType) -> &'static NodeType {
+            let line = std::iter::successors(Some(node_type), |it| it.parent());
+            line.filter(|it| it.parent().is_some()).last().unwrap_or(node_type)
+        }
+        static FAMILIES: LazyLock<Vec<&NodeType>> =
+            LazyLock::new(|| all_types().iter().copied().map(find).collect());
+        FAMILIES[usize::from(self.index())]
     }
 
     /// Whether it is a `fragment`: a part of a program, whose free variables are defined in the rest.

@@ -16,7 +16,6 @@ const CORE_KEYWORDS: [&str; 3] = ["irkit", "var", "as"];
 /// A topmost node type, which stands for all the types below it.
 pub(super) type Family = &'static NodeType;
 
-#[derive(Clone, Copy)]
 pub(super) struct Rule {
     pub(super) family: Family,
     pub(super) syntax: &'static dyn Syntax,
@@ -27,9 +26,11 @@ pub(super) struct Rule {
 
 #[derive(Default)]
 pub(super) struct Grammar {
-    starts: FxHashMap<&'static str, Vec<Rule>>,
-    infixes: FxHashMap<&'static str, Vec<Rule>>,
-    classes: FxHashMap<Trigger, Vec<Rule>>,
+    starts: FxHashMap<&'static str, Vec<&'static Rule>>,
+    /// By the first byte of the token, as nearly every token is looked for here.
+    infixes: Vec<Vec<(&'static str, &'static Rule)>>,
+    adjacent: Vec<&'static Rule>,
+    classes: FxHashMap<Trigger, Vec<&'static Rule>>,
     keywords: FxHashSet<&'static str>,
     /// By type index, the forms of the types that declare a template.
     forms: Vec<Option<&'static Form>>,
@@ -41,11 +42,13 @@ pub(super) struct Grammar {
     pub(super) conflict: Option<String>,
 }
 
+#[inline]
 pub(super) fn family_of(node_type: &'static NodeType) -> Family {
     node_type.family()
 }
 
 /// The type without the views and options around it.
+#[inline]
 pub(super) fn unwrapped(mut field_type: &FieldType) -> &FieldType {
     while let FieldType::View(_, inner) | FieldType::Optional(inner) = field_type {
         field_type = inner;
@@ -89,7 +92,7 @@ impl Grammar {
 
     fn collect() -> Grammar {
         let syntaxes = Behaviors::get();
-        let mut this = Grammar::default();
+        let mut this = Grammar { infixes: vec![Vec::new(); 256], ..Grammar::default() };
         this.keywords.extend(LITERALS.into_iter().chain(CORE_KEYWORDS));
         let checked = NodeType::check_all().and_then(|()| syntaxes.check());
         this.conflict = checked.err().map(|error| error.to_string());
@@ -174,22 +177,34 @@ impl Grammar {
             if let Trigger::Infix(..) | Trigger::Adjacent(_) = trigger {
                 self.with_operators.insert(family);
             }
-            let (rules, precedence): (&mut Vec<Rule>, u8) = match *trigger {
+            let precedence = match *trigger {
                 Trigger::Keyword(_) => continue,
-                Trigger::Starts(token) => (self.starts.entry(token).or_default(), 0),
-                Trigger::Infix(token, level) => (self.infixes.entry(token).or_default(), level),
-                Trigger::Adjacent(level) => {
-                    (self.classes.entry(Trigger::Adjacent(0)).or_default(), level)
-                }
-                class => (self.classes.entry(class).or_default(), 0),
+                Trigger::Infix(_, level) | Trigger::Adjacent(level) => level,
+                _ => 0,
             };
-            if let Some(Rule { owner: other, .. }) = rules.iter().find(|rule| rule.family == family)
-            {
+            let rule = Box::leak(Box::new(Rule { family, syntax, precedence, owner, preference }));
+            if let Some(Rule { owner: other, .. }) = self.claim(*trigger, rule) {
                 self.conflict =
                     Some(format!("the syntaxes of `{other}` and `{owner}` both claim {trigger:?}"));
             }
-            rules.push(Rule { family, syntax, precedence, owner, preference });
         }
+    }
+
+    /// Enters `rule` under `trigger`, and gives any other rule of its family that is there already.
+    fn claim(&mut self, trigger: Trigger, rule: &'static Rule) -> Option<&'static Rule> {
+        let rules = match trigger {
+            Trigger::Infix(token, _) => {
+                let rival = self.infix(token, rule.family);
+                self.infixes[usize::from(*token.as_bytes().first()?)].push((token, rule));
+                return rival;
+            }
+            Trigger::Starts(token) => self.starts.entry(token).or_default(),
+            Trigger::Adjacent(_) => &mut self.adjacent,
+            class => self.classes.entry(class).or_default(),
+        };
+        let rival = Grammar::pick(Some(rules), Some(rule.family));
+        rules.push(rule);
+        rival
     }
 
     pub(super) fn form(&self, node_type: &NodeType) -> Option<&'static Form> {
@@ -229,7 +244,7 @@ impl Grammar {
         self.keywords.contains(word) && !LITERALS.contains(&word)
     }
 
-    fn pick(rules: Option<&Vec<Rule>>, family: Option<Family>) -> Option<Rule> {
+    fn pick(rules: Option<&Vec<&'static Rule>>, family: Option<Family>) -> Option<&'static Rule> {
         match family {
             Some(family) => rules?.iter().find(|rule| rule.family == family),
             None => preferred(rules?, |rule| rule.preference),
@@ -238,12 +253,17 @@ impl Grammar {
     }
 
     /// The rule for a class of tokens; without a family, the preferred one.
-    pub(super) fn class(&self, class: Trigger, family: Option<Family>) -> Option<Rule> {
+    pub(super) fn class(&self, class: Trigger, family: Option<Family>) -> Option<&'static Rule> {
         Grammar::pick(self.classes.get(&class), family)
     }
 
     /// The rule that starts with this very token or its class.
-    pub(super) fn start(&self, kind: Kind, token: &str, family: Option<Family>) -> Option<Rule> {
+    pub(super) fn start(
+        &self,
+        kind: Kind,
+        token: &str,
+        family: Option<Family>,
+    ) -> Option<&'static Rule> {
         match kind {
             Kind::Number => self.class(Trigger::Number, family),
             Kind::String => self.class(Trigger::String, family),
@@ -268,7 +288,7 @@ impl Grammar {
         token: &str,
         known: Option<Family>,
         family: Family,
-    ) -> Option<Rule> {
+    ) -> Option<&'static Rule> {
         let rule = match known {
             Some(known) => self.class(Trigger::Variable(known), Some(family)),
             None => self.start(kind, token, Some(family)),
@@ -278,14 +298,14 @@ impl Grammar {
 
     /// The rule that takes a node of `family` as its left operand, if this token follows the node.
     #[inline]
-    pub(super) fn operator(&self, next: Ahead<'_>, family: Family) -> Option<Rule> {
+    pub(super) fn operator(&self, next: Ahead<'_>, family: Family) -> Option<&'static Rule> {
         let Ahead { kind, token, starts_line } = next;
         // A bracket at the start of a line begins something new.
         if starts_line && matches!(token, "(" | "[") {
             return None;
         }
         self.infix(token, family).or_else(|| {
-            let adjacent = self.class(Trigger::Adjacent(0), Some(family))?;
+            let adjacent = self.adjacent(family)?;
             let starts = kind == Kind::Name && !self.is_keyword(token)
                 || matches!(token, "(" | "@" | "$")
                 || self.start(kind, token, Some(family)).is_some();
@@ -294,7 +314,7 @@ impl Grammar {
     }
 
     /// The rule for a token that is no variable, where any value may stand.
-    pub(super) fn untyped_start(&self, kind: Kind, token: &str) -> Option<Rule> {
+    pub(super) fn untyped_start(&self, kind: Kind, token: &str) -> Option<&'static Rule> {
         let is_plain = match kind {
             Kind::Number => lex::split_number(token).1.is_empty(),
             Kind::String => true,
@@ -310,13 +330,23 @@ impl Grammar {
         self.starts.get(token).into_iter().flatten().map(|rule| rule.family).collect()
     }
 
-    pub(super) fn infix(&self, token: &str, family: Family) -> Option<Rule> {
-        Grammar::pick(self.infixes.get(token), Some(family))
+    #[inline]
+    pub(super) fn infix(&self, token: &str, family: Family) -> Option<&'static Rule> {
+        let mut candidates = self.infixes[usize::from(*token.as_bytes().first()?)].iter();
+        let found =
+            candidates.find(|(own, rule)| rule.family == family && lex::is_same_token(own, token));
+        found.map(|(_, rule)| *rule)
+    }
+
+    /// The rule for two nodes of `family` side by side.
+    #[inline]
+    pub(super) fn adjacent(&self, family: Family) -> Option<&'static Rule> {
+        Grammar::pick(Some(&self.adjacent), Some(family))
     }
 
     /// Every token that starts a node of the family, or of any.
     pub(super) fn starts_of(&self, family: Option<Family>) -> impl Iterator<Item = &'static str> {
-        let fits = move |rule: &Rule| family.is_none_or(|family| family == rule.family);
+        let fits = move |rule: &&Rule| family.is_none_or(|family| family == rule.family);
         self.starts.iter().filter(move |(_, rules)| rules.iter().any(fits)).map(|(token, _)| *token)
     }
 }

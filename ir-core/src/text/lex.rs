@@ -43,6 +43,12 @@ const LONG_PUNCTUATION: [&str; 22] = [
     "::", "+=", "-=", "*=", "**", "|>", "++",
 ];
 
+/// As `==`. Tokens are short and mostly differ at once, where a call of `memcmp` would cost more.
+#[inline(always)]
+pub(super) fn is_same_token(a: &str, b: &str) -> bool {
+    a.len() == b.len() && a.bytes().zip(b.bytes()).all(|(a, b)| a == b)
+}
+
 fn starts_name(c: char) -> bool {
     c.is_alphabetic() || c == '_'
 }
@@ -119,6 +125,33 @@ pub(super) fn split_number(text: &str) -> (&str, &str) {
 /// The token that starts `text`; none if that is a stray character or an open quote.
 #[inline]
 pub(super) fn first_token(text: &str) -> Option<(Kind, &str)> {
+    match simple_token(text.as_bytes()) {
+        Some((kind, length)) => Some((kind, &text[..length])),
+        None => any_token(text),
+    }
+}
+
+/// The kind and length of the token that starts `bytes`, if it is one of the commonest: a bracket, a
+/// plain word or whole number, or an operator of one character. All of these are ASCII.
+#[inline(always)]
+pub(super) fn simple_token(bytes: &[u8]) -> Option<(Kind, usize)> {
+    let is_of_word = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_';
+    let (kind, length) = match bytes.first()? {
+        b'(' | b')' | b'[' | b']' | b'{' | b'}' | b',' => return Some((Kind::Punctuation, 1)),
+        b'+' | b'-' | b'*' | b'=' => {
+            return (bytes.get(1)? == &b' ').then_some((Kind::Punctuation, 1));
+        }
+        b'0'..=b'9' => (Kind::Number, bytes.iter().position(|byte| !byte.is_ascii_digit())?),
+        first if is_of_word(first) => {
+            (Kind::Name, bytes.iter().position(|byte| !is_of_word(byte))?)
+        }
+        _ => return None,
+    };
+    let goes_on = is_of_word(&bytes[length]) || matches!(bytes[length], b'.' | b'\'' | 0x80..);
+    (!goes_on).then_some((kind, length))
+}
+
+fn any_token(text: &str) -> Option<(Kind, &str)> {
     let first = text.chars().next()?;
     let with_suffix = |end: usize| {
         let digits =
@@ -133,8 +166,6 @@ pub(super) fn first_token(text: &str) -> Option<(Kind, &str)> {
             (Kind::Number, digits.len() + word_length(rest))
         }
         _ if starts_name(first) => (Kind::Name, with_suffix(identifier_length(text))),
-        '(' | ')' | '[' | ']' | '{' | '}' | ',' => (Kind::Punctuation, 1),
-        '+' | '-' | '*' | '=' if text.as_bytes().get(1) == Some(&b' ') => (Kind::Punctuation, 1),
         _ if first.is_ascii_punctuation() && !matches!(first, '\'' | '#') => {
             let long = LONG_PUNCTUATION.iter().find(|long| text.starts_with(**long));
             (Kind::Punctuation, long.map_or(1, |long| long.len()))
@@ -188,4 +219,21 @@ fn unescape(escape: &str) -> Option<(char, &str)> {
         _ => return None,
     };
     Some((c, &escape[1..]))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{any_token, first_token};
+
+    #[test]
+    fn the_shortcut_for_simple_tokens_changes_no_token() {
+        let alphabet = || "ax_e07.'+-*=>(], \né".chars();
+        let longer = |texts: Vec<String>| -> Vec<String> {
+            texts.iter().flat_map(|text| alphabet().map(move |c| format!("{text}{c}"))).collect()
+        };
+        let texts = std::iter::successors(Some(vec![String::new()]), |it| Some(longer(it.clone())));
+        for text in texts.take(5).flatten() {
+            assert_eq!(first_token(&text), any_token(&text), "{text:?}");
+        }
+    }
 }

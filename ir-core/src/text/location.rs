@@ -6,7 +6,8 @@ use std::sync::LazyLock;
 use rustc_hash::FxHashSet;
 
 use super::grammar::unwrapped;
-use crate::{Behaviors, Field, FieldInfo, FieldType, NodeType, Str, Value, ValueRef};
+use crate::object::PerType;
+use crate::{Behaviors, FieldInfo, FieldType, NodeType, Str, Value, ValueRef};
 
 /// A stretch of a file. Lines and columns count from 1, and columns count characters.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -49,26 +50,55 @@ pub trait Locations: Sync {
 
 static LOCATIONS: LazyLock<&Behaviors<dyn Locations>> = LazyLock::new(Behaviors::get);
 
-pub(super) fn location_field(node_type: &NodeType) -> Option<&'static FieldInfo> {
-    node_type.fields().iter().copied().find(|field| field.is_location())
+/// The field in which a type's nodes have their locations.
+pub(super) struct LocationField {
+    pub(super) info: &'static FieldInfo,
+    position: usize,
+    /// The field's default, which says that there is no location.
+    unknown: Option<Value>,
+    locations: Option<&'static dyn Locations>,
 }
 
-/// The location that a field would hold for `span`.
-pub(super) fn location_for(field: &FieldInfo, span: &Span) -> Option<Value> {
-    let FieldType::Node(node_type) = *unwrapped(&field.field_type()) else { return None };
-    Some(LOCATIONS.of_type(node_type)?.location(span))
+impl LocationField {
+    #[inline]
+    pub(super) fn of(node: &Value) -> Option<&'static LocationField> {
+        static BY_TYPE: LazyLock<PerType<Option<LocationField>>> =
+            LazyLock::new(|| PerType::new(LocationField::find));
+        BY_TYPE.of(node).as_ref()
+    }
+
+    fn find(node_type: &NodeType) -> Option<LocationField> {
+        let position = node_type.fields().iter().position(|field| field.is_location())?;
+        let info = node_type.fields()[position];
+        let locations = match *unwrapped(&info.field_type()) {
+            FieldType::Node(held) => LOCATIONS.of_type(held),
+            _ => None,
+        };
+        Some(LocationField { info, position, unknown: info.default_value(), locations })
+    }
+
+    /// The location that the field would hold for `span`.
+    #[inline]
+    pub(super) fn location_for(&self, span: &Span) -> Option<Value> {
+        Some(self.locations?.location(span))
+    }
+
+    /// What `node` holds in the field, unless that is the default.
+    #[inline]
+    pub(super) fn known_in<'a>(&self, node: &'a Value) -> Option<ValueRef<'a>> {
+        let location = (node.node_type().operations.view_at)(node, self.position)?;
+        let is_unknown = |unknown: &Value| match location {
+            ValueRef::Object(it) if it.same_as(unknown) => true,
+            ValueRef::Object(it) if it.node_type() != unknown.node_type() => false,
+            _ => crate::structural_equal(unknown, &location.to_value()),
+        };
+        (!self.unknown.as_ref().is_some_and(is_unknown)).then_some(location)
+    }
 }
 
 /// The location of a node, unless it is the field's default.
 pub(crate) fn location_of(node: &Value) -> Option<Value> {
-    let (field, location) = node.fields().find(|(field, _)| field.is_location())?;
-    let is_unknown = |unknown: Value| {
-        let may_be =
-            || !matches!(location, ValueRef::Object(it) if it.node_type() != unknown.node_type());
-        unknown.view().same_as(location)
-            || may_be() && crate::structural_equal(&unknown, &location.to_value())
-    };
-    (!field.default_value().is_some_and(is_unknown)).then(|| location.to_value())
+    LocationField::of(node)?.known_in(node).map(ValueRef::to_value)
 }
 
 /// Whether any node in `root` has a location.

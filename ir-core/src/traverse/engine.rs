@@ -85,6 +85,15 @@ pub struct EngineState<M: Mode> {
     pub(super) met: FxHashMap<(usize, Region), (Value, Option<Value>)>,
 }
 
+/// In a long array, most of the time would go into waiting for each item's summary.
+#[inline(always)]
+pub(super) fn prefetch_ahead(items: &[Value], position: usize) {
+    const AHEAD: usize = 4;
+    if let Some(later) = items.get(position + AHEAD) {
+        later.prefetch();
+    }
+}
+
 fn skipping_is_off() -> bool {
     static OFF: OnceLock<bool> = OnceLock::new();
     *OFF.get_or_init(|| std::env::var_os("IRKIT_NO_SKIP").is_some_and(|value| !value.is_empty()))

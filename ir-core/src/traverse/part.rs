@@ -3,6 +3,7 @@
 use std::fmt;
 use std::ops::Deref;
 
+use super::engine::prefetch_ahead;
 use super::{Edit, Rewritten, rewrite_slice};
 use crate::object::{ArrayBuilder, Place, Pointer, Summary};
 use crate::{Array, Field, Handle, Node, Ref, Result, Step};
@@ -150,6 +151,7 @@ fn rewrite_items_in_place<H: Handle>(
     array.set_summary(Summary::ALL);
     let mut changed = false;
     for position in 0..array.len() {
+        prefetch_ahead(array.values(), position);
         let step =
             |item: &mut H| rewrite(position, Place::Exclusive(item)).apply(|new| *item = new);
         match array.write_unique(position, step) {
@@ -174,6 +176,7 @@ fn rewrite_shared_items<H: Handle>(
 ) -> Rewritten<Array<H>> {
     let mut copy = None;
     for (position, item) in array.iter().enumerate() {
+        prefetch_ahead(array.values(), position);
         match (rewrite(position, Place::Shared(item)), &mut copy) {
             (Rewritten::Replaced(new), copy) => {
                 copy.get_or_insert_with(

@@ -3,8 +3,10 @@
 //! No hook is called for a loop's annotations, but a variable in them still means the same as in the
 //! loop's body. If a rewrite remaps it and they keep the old one, that is left without a definition.
 
+use std::sync::LazyLock;
+
 use super::{Context, Edit, RewriteEngine, RewriteFn, Rewritten};
-use crate::object::{Slot, Summary};
+use crate::object::{PerType, Slot, Summary};
 use crate::reflect::Unvisited;
 use crate::{
     EqualityKind, Field, Node, NodeType, Object, Renaming, Result, UnchangedOr, Value, ValueRef,
@@ -43,12 +45,34 @@ impl Context {
     }
 }
 
+/// What a descent needs of a type with unvisited fields, in one place, as every call has them.
+struct Aside {
+    positions: &'static [usize],
+    view_at: fn(&Value, usize) -> Option<ValueRef<'_>>,
+    /// The declared descent, and the native one.
+    descents: [RewriteFn; 2],
+}
+
+impl Aside {
+    #[inline(always)]
+    fn of(node: &Value) -> &'static Aside {
+        static BY_TYPE: LazyLock<PerType<Aside>> = LazyLock::new(|| {
+            PerType::new(|node_type| Aside {
+                positions: &Unvisited::of(node_type).positions,
+                view_at: node_type.operations.view_at,
+                descents: [node_type.operations.rewrite, node_type.operations.native_rewrite],
+            })
+        });
+        BY_TYPE.of(node)
+    }
+}
+
 /// Whether a field of `node` that no traversal enters may hold a variable. Few do.
-#[inline]
+#[inline(always)]
 fn has_variables_aside(node: &Value) -> bool {
-    let node_type = node.node_type();
-    Unvisited::of(node_type).positions.iter().any(|&position| {
-        let field = (node_type.operations.view_at)(node, position);
+    let Aside { positions, view_at, .. } = Aside::of(node);
+    positions.iter().any(|&position| {
+        let field = view_at(node, position);
         matches!(field, Some(ValueRef::Object(part)) if part.may_hold(Summary::IDENTITY))
     })
 }
@@ -58,21 +82,17 @@ pub(super) fn descent_of<const NATIVE: bool>(node_type: &NodeType) -> RewriteFn 
     // A copy of a variable or a dag node would be another one.
     let has_identity = matches!(node_type.equality(), EqualityKind::Var | EqualityKind::Dag);
     if has_identity || node_type.unvisited_fields().is_empty() {
-        declared_descent::<NATIVE>(node_type)
+        if NATIVE { node_type.operations.native_rewrite } else { node_type.operations.rewrite }
     } else {
         descend_and_remap::<NATIVE>
     }
-}
-
-fn declared_descent<const NATIVE: bool>(node_type: &NodeType) -> RewriteFn {
-    if NATIVE { node_type.operations.native_rewrite } else { node_type.operations.rewrite }
 }
 
 fn descend_and_remap<const NATIVE: bool>(
     engine: &mut RewriteEngine<'_>,
     mut slot: Slot<'_>,
 ) -> Rewritten<Value> {
-    let outcome = declared_descent::<NATIVE>(slot.value().node_type())(engine, slot.reborrow());
+    let outcome = Aside::of(slot.value()).descents[usize::from(NATIVE)](engine, slot.reborrow());
     if !engine.state.context.remap_changes {
         return outcome;
     }

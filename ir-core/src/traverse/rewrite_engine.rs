@@ -17,6 +17,7 @@ impl RewriteEngine<'_> {
         if !self.state.stack.has_room() {
             return self.value_on_new_stack(slot);
         }
+        Value::prefetch_following(slot.value());
         self.state.entries.of(slot.value())(self, slot)
     }
 
@@ -95,6 +96,7 @@ impl RewriteEngine<'_> {
                 outcome => outcome.and_then(fit),
             };
         }
+        Value::prefetch_following(place.get().erased());
         rewrite_items(
             place,
             #[inline(always)]

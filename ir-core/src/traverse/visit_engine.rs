@@ -1,5 +1,6 @@
 //! The default descent of a visit.
 
+use super::engine::prefetch_ahead;
 use super::{Descent, VisitEngine};
 use crate::node::{FieldSink, Node, VisitOrder};
 use crate::reflect::FieldMeta;
@@ -20,6 +21,7 @@ impl VisitEngine<'_> {
         if !self.state.stack.has_room() {
             return self.value_on_new_stack(value);
         }
+        Ref::prefetch_following(value);
         self.state.entries.of(value)(self, value)
     }
 
@@ -65,12 +67,9 @@ impl VisitEngine<'_> {
 
     #[inline(always)]
     fn items(&mut self, array: &Value, items: &[Value]) -> VisitResult {
-        // In a long array, most of the time goes into waiting for each item's summary.
-        const AHEAD: usize = 4;
+        Ref::prefetch_following(array);
         for (position, item) in items.iter().enumerate() {
-            if let Some(later) = items.get(position + AHEAD) {
-                later.prefetch();
-            }
+            prefetch_ahead(items, position);
             self.value(item).map_err(|stop| Stop(stop.0.leaving(Step::Item(position), array)))?;
         }
         Ok(())

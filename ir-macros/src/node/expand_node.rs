@@ -67,8 +67,8 @@ fn location_setter(node: &Node) -> Option<TokenStream> {
     let (core, name, ty, new) = (&node.core, &field.ident, &field.syntax.ty, local("new"));
     Some(quote! {
         #[inline]
-        fn set_location(&mut self, #new: #core::ValueRef<'_>) {
-            if let ::core::option::Option::Some(#new) = <#ty as #core::Field>::from_view(#new) { self.#name = #new }
+        fn set_location(&mut self, #new: #core::Value) {
+            if let ::core::result::Result::Ok(#new) = <#ty as #core::Field>::from_value(#new) { self.#name = #new }
         }
     })
 }

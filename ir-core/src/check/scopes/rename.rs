@@ -12,7 +12,7 @@ use crate::object::{Summary, all_types};
 use crate::reflect::Hoisting;
 use crate::value::MapBody;
 use crate::{
-    Array, Error, Field, NodeType, Ref, Region, Result, Step, UnchangedOr, Value, ValueRef, bail,
+    Array, Error, Field, NodeType, Ref, Result, Step, UnchangedOr, Value, ValueRef, bail,
     with_stack,
 };
 
@@ -130,10 +130,9 @@ impl Renaming {
 fn may_define() -> Summary {
     static KINDS: OnceLock<Summary> = OnceLock::new();
     *KINDS.get_or_init(|| {
-        let defines = |ty: &&&NodeType| {
-            !ty.is_base() && ty.fields().iter().any(|field| field.region() != Region::Use)
-        };
-        all_types().iter().filter(defines).fold(Summary::NONE, |all, ty| all | Summary::wanting(ty))
+        // Plain Rust data adds only its nodes to a summary, and nothing of its own.
+        let is_hidden = |ty: &&NodeType| ty.is_data() && ty.has_defining_field();
+        if all_types().iter().any(is_hidden) { Summary::ALL } else { Summary::DEFINES }
     })
 }
 
@@ -190,6 +189,7 @@ impl<'a> Renamer<'a> {
         {
             return Ok(None);
         }
+        Value::prefetch_following(value);
         let level = self.bindings.len();
         let result = with_stack(|| match Plan::of(value).is_variable {
             true => self.variable(value, role),

@@ -35,7 +35,7 @@ impl Site<'_> {
         {
             draft.lend(|place| {
                 if let Place::Exclusive(node) = place {
-                    node.set_location(location);
+                    node.set_location(location.to_value());
                 }
             });
         }

@@ -14,17 +14,17 @@ use crate::text::scopes::{annotations, variable_type};
 use crate::{Array, Field, FieldInfo, FieldType, NodeType, Value};
 
 /// A definition that was read ahead of its place.
-pub(super) struct ReadAhead {
+pub(super) struct ReadAhead<'a> {
     pub(super) name: Mark,
     pub(super) variable: Value,
     /// Where the definition ends.
-    pub(super) end: Cursor,
+    pub(super) end: Cursor<'a>,
 }
 
 #[derive(Default)]
-pub(super) struct Hoists {
+pub(super) struct Hoists<'a> {
     /// By the offset of the definition. None is one that can only be read at its place.
-    pub(super) ahead: FxHashMap<u32, Option<ReadAhead>>,
+    pub(super) ahead: FxHashMap<u32, Option<ReadAhead<'a>>>,
     /// By address, the variables that have the name of an earlier one in their list.
     twins: FxHashMap<usize, (Value, Mark)>,
 }

@@ -12,6 +12,9 @@ use crate::value::MapBody;
 use crate::{Array, BigInt, DType, FieldType, Value};
 
 fn number_of(sign: &str, digits: &str) -> Option<Value> {
+    if let Ok(whole) = digits.parse::<i64>() {
+        return Some(Value::from(if sign.is_empty() { whole } else { -whole }));
+    }
     let digits = digits.replace('_', "");
     let digits = match digits.strip_prefix("0x") {
         Some(hex) => format!("{sign}{}", u128::from_str_radix(hex, 16).ok()?),

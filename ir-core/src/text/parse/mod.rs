@@ -9,6 +9,7 @@ pub(super) mod tokens;
 mod values;
 mod variables;
 
+use std::cell::RefCell;
 use std::fmt::Display;
 use std::ops::Range;
 
@@ -22,7 +23,7 @@ use super::diagnostic::shortened;
 use super::grammar::{Family, Grammar};
 use super::lex::{self, Ahead, Kind};
 use super::scopes::Scopes;
-use super::{Diagnostic, Source, VERSION};
+use super::{Diagnostic, Source, Span, VERSION};
 use crate::Value;
 use crate::reflect::near_name;
 
@@ -45,13 +46,13 @@ pub struct Parser<'a> {
     source: &'a Source,
     grammar: &'static Grammar,
     far_brackets: FarBrackets,
-    cursor: Cursor,
+    cursor: Cursor<'a>,
     /// The tokens that were looked for in vain at the cursor.
     tried: Vec<&'static str>,
     /// The families that were looked for at one position, outermost first.
     sought: (Mark, Vec<Option<Family>>),
     scopes: Scopes,
-    hoists: Hoists,
+    hoists: Hoists<'a>,
     recovery: Recovery,
     /// The offset of the latest declaration of each spelling.
     declared: FxHashMap<&'a str, usize>,
@@ -59,6 +60,8 @@ pub struct Parser<'a> {
     shared: FxHashMap<&'a str, Value>,
     /// Whether nodes get their places in this source, which they do unless it has its own.
     locates: bool,
+    /// The place of the latest node. It is used again for the next, which spares a count on the name.
+    span: RefCell<Span>,
 }
 
 impl<'a> Parser<'a> {
@@ -84,6 +87,7 @@ impl<'a> Parser<'a> {
             free,
             shared: FxHashMap::default(),
             locates: true,
+            span: RefCell::new(Span::new(source.name.clone(), (1, 1), (1, 1))),
         })
     }
 
@@ -110,7 +114,7 @@ impl<'a> Parser<'a> {
     }
 
     /// Reads the definitions after the code, which the code uses. Gives the place where they end.
-    fn tensor_data(&mut self) -> Parsed<Cursor> {
+    fn tensor_data(&mut self) -> Parsed<Cursor<'a>> {
         let (start, Some(data)) = (self.cursor, self.far_brackets.data) else {
             return Ok(self.cursor);
         };
@@ -150,8 +154,9 @@ impl<'a> Parser<'a> {
     }
 
     /// The text of the next token, quotes included; empty at the end.
+    #[inline]
     pub fn peek(&self) -> &'a str {
-        &self.source.text()[self.cursor.next.bytes()]
+        self.cursor.spelled
     }
 
     /// The text of the token that comes `skipped` tokens after the next. Those are read again
@@ -174,9 +179,9 @@ impl<'a> Parser<'a> {
     }
 
     /// Reads the next token if it is this word or punctuation.
+    #[inline]
     pub fn eat(&mut self, token: &'static str) -> bool {
-        // Tokens are short and mostly differ at once, where a call of `memcmp` would cost more.
-        let is_next = self.peek().bytes().eq(token.bytes());
+        let is_next = lex::is_same_token(self.peek(), token);
         if is_next {
             self.advance();
         } else {
@@ -186,6 +191,7 @@ impl<'a> Parser<'a> {
     }
 
     /// Reads this word or punctuation. The error also lists what [`eat`](Parser::eat) looked for here.
+    #[inline]
     pub fn expect(&mut self, token: &'static str) -> Result<(), Diagnostic> {
         if self.eat(token) { Ok(()) } else { Err(self.expected("")) }
     }
@@ -219,6 +225,7 @@ impl<'a> Parser<'a> {
     }
 
     /// The place of the next token.
+    #[inline]
     pub fn mark(&self) -> Mark {
         let Token { start, line, column, .. } = self.cursor.next;
         Mark { offset: start, line, column }
@@ -293,6 +300,7 @@ impl<'a> Parser<'a> {
         Ahead { kind: self.kind(), token: self.peek(), starts_line: self.at_line_start() }
     }
 
+    #[inline(never)]
     fn advance(&mut self) -> &'a str {
         let token = self.peek();
         self.cursor.advance(self.source.text());

@@ -110,7 +110,7 @@ impl<'a> Parser<'a> {
     #[cold]
     fn recover(
         &mut self,
-        start: Cursor,
+        start: Cursor<'a>,
         level: usize,
         separator: &str,
         error: Diagnostic,
@@ -143,7 +143,7 @@ impl<'a> Parser<'a> {
 
     /// Whether an item starts here that follows the one at `start`. Lines that are indented further, or
     /// that start as no node does, are taken to go on with that one.
-    fn is_next_item(&self, start: &Cursor, separator: &str) -> bool {
+    fn is_next_item(&self, start: &Cursor<'_>, separator: &str) -> bool {
         let is_separated = &self.source.text()[self.cursor.last.bytes()] == separator;
         let is_aligned = self.at_line_start() && self.mark().column <= start.next.column;
         if separator == "," {
@@ -169,7 +169,7 @@ impl<'a> Parser<'a> {
     }
 
     /// Any new name from `from` to the cursor may have been defined there.
-    fn doubt_unknown_names(&mut self, mut from: Cursor) {
+    fn doubt_unknown_names(&mut self, mut from: Cursor<'a>) {
         let text = self.source.text();
         while from.next.start < self.mark().offset {
             let (name, is_shared) = (&text[from.next.bytes()], &text[from.last.bytes()] == "$");

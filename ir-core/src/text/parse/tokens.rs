@@ -8,11 +8,22 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use super::Mark;
-use crate::text::lex::{Kind, first_token};
+use crate::text::lex::{Kind, first_token, simple_token};
 use crate::text::{Diagnostic, Source};
 
 /// Brackets that are more bytes apart than this are remembered, so that skipping them is quick.
 const FAR: u32 = 1024;
+
+/// The bytes that are part of some token or a space wherever they stand, and are no bracket.
+const IS_PLAIN: [bool; 256] = {
+    let (mut table, mut byte) = ([false; 256], b' ');
+    while byte <= b'~' {
+        let is_bracket = matches!(byte, b'(' | b')' | b'[' | b']' | b'{' | b'}');
+        table[byte as usize] = !is_bracket && !matches!(byte, b'"' | b'`' | b'\'' | b'#');
+        byte += 1;
+    }
+    table
+};
 
 #[derive(Clone, Copy)]
 pub(super) struct Token {
@@ -42,7 +53,6 @@ impl Token {
     }
 
     /// The token after this one, or else the offset of a character that starts none.
-    #[inline]
     fn try_next(&self, text: &str) -> Result<Token, usize> {
         let (mut at, mut line, mut column) = (self.end as usize, self.line, self.end_column);
         loop {
@@ -71,28 +81,53 @@ impl Token {
     }
 
     /// The token after this one, in a text that has passed [`FarBrackets::of`].
+    #[inline(always)]
     pub(super) fn next(&self, text: &str) -> Token {
+        let (spaces, rest) = match &text.as_bytes()[self.end as usize..] {
+            [b' ', rest @ ..] => (1, rest),
+            rest => (0, rest),
+        };
+        let Some((kind, length)) = simple_token(rest) else { return self.next_of_any_kind(text) };
+        let (start, column, length) = (self.end + spaces, self.end_column + spaces, length as u32);
+        Token {
+            kind,
+            start,
+            end: start + length,
+            line: self.line,
+            column,
+            end_column: column + length,
+        }
+    }
+
+    #[inline(never)]
+    fn next_of_any_kind(&self, text: &str) -> Token {
         self.try_next(text).unwrap_or(Token { kind: Kind::End, start: self.end, ..*self })
     }
 
-    /// An empty token just before the next bracket or line break, if nothing on the way there could
-    /// be a mistake; or else this token. Also gives the offset up to which it has looked.
-    fn past_plain_text(self, text: &str) -> (Token, u32) {
-        let is_special = |byte: &u8| {
-            !matches!(byte, b' '..=b'~')
-                || matches!(
-                    byte,
-                    b'(' | b')' | b'[' | b']' | b'{' | b'}' | b'"' | b'`' | b'\'' | b'#'
-                )
-        };
-        let rest = &text.as_bytes()[self.end as usize..];
-        let length = rest.iter().position(is_special).unwrap_or(rest.len());
-        let (offset, column) = (self.end + length as u32, self.end_column + length as u32);
-        match rest.get(length) {
-            Some(b'(' | b')' | b'[' | b']' | b'{' | b'}' | b'\n') => {
-                (Token::before(Mark { offset, line: self.line, column }), offset)
+    /// Goes on, byte by byte, for as long as nothing could be a mistake or need remembering, and
+    /// keeps the offsets of the `open` brackets. It gives an empty token after the last bracket or
+    /// line break that it took, and the offset up to which it has looked.
+    fn skim(self, text: &str, open: &mut Vec<u32>) -> (Token, u32) {
+        let bytes = text.as_bytes();
+        let mut taken = Mark { offset: self.end, line: self.line, column: self.end_column };
+        loop {
+            let rest = &bytes[taken.offset as usize..];
+            let plain = rest.iter().position(|byte| !IS_PLAIN[usize::from(*byte)]);
+            let at = taken.offset + plain.unwrap_or(rest.len()) as u32;
+            let closes = |closer: u8| match **open {
+                [_, .., last] => at - last <= FAR && closer_of(bytes[last as usize]) == closer,
+                _ => false,
+            };
+            match bytes.get(at as usize) {
+                Some(b'\n') => {
+                    taken = Mark { offset: at + 1, line: taken.line + 1, column: 1 };
+                    continue;
+                }
+                Some(b'(' | b'[' | b'{') => open.push(at),
+                Some(closer) if closes(*closer) => drop(open.pop()),
+                _ => return (Token::before(taken), at + 1),
             }
-            _ => (self, offset + 1),
+            taken = Mark { offset: at + 1, column: taken.column + at + 1 - taken.offset, ..taken };
         }
     }
 
@@ -133,30 +168,34 @@ pub(in crate::text) fn states_locations(text: &str) -> bool {
 
 /// The token that was read last, and the two that come next.
 #[derive(Clone, Copy)]
-pub(super) struct Cursor {
+pub(super) struct Cursor<'a> {
     pub(super) last: Token,
     pub(super) next: Token,
     pub(super) second: Token,
+    /// The text of `next`, which the parser asks for many times.
+    pub(super) spelled: &'a str,
 }
 
-impl Cursor {
-    pub(super) fn at(mark: Mark, text: &str) -> Cursor {
+impl<'a> Cursor<'a> {
+    pub(super) fn at(mark: Mark, text: &'a str) -> Cursor<'a> {
         Cursor::after(Token::before(mark), text)
     }
 
-    fn after(last: Token, text: &str) -> Cursor {
+    fn after(last: Token, text: &'a str) -> Cursor<'a> {
         let next = last.next(text);
-        Cursor { last, next, second: next.next(text) }
+        Cursor { last, next, second: next.next(text), spelled: &text[next.bytes()] }
     }
 
-    pub(super) fn advance(&mut self, text: &str) {
+    #[inline]
+    pub(super) fn advance(&mut self, text: &'a str) {
         if self.next.kind != Kind::End {
-            *self = Cursor { last: self.next, next: self.second, second: self.second.next(text) };
+            (self.last, self.next) = (self.next, self.second);
+            (self.second, self.spelled) = (self.next.next(text), &text[self.next.bytes()]);
         }
     }
 
     /// Goes past the next token, and if that is an opening bracket, past its partner.
-    pub(super) fn skip(&mut self, text: &str, far: &FarBrackets) {
+    pub(super) fn skip(&mut self, text: &'a str, far: &FarBrackets) {
         if let Some(closer) = far.partners.get(&self.next.start) {
             *self = Cursor::after(*closer, text);
             return;
@@ -191,7 +230,7 @@ impl FarBrackets {
         let mut scanned = 0;
         while token.kind != Kind::End {
             if !open.is_empty() && token.end >= scanned {
-                (token, scanned) = token.past_plain_text(text);
+                (token, scanned) = token.skim(text, &mut open);
             }
             token = token.try_next(text).map_err(|at| stray(source, at))?;
             match token.nesting(text) {
@@ -210,7 +249,8 @@ impl FarBrackets {
         let Some(bytes) = open.pop().map(bracket_at) else {
             return Ok(FarBrackets { partners: far, data });
         };
-        let (opener, closer) = (&text[bytes.clone()], closer_of(&text[bytes.clone()]));
+        let opener = &text[bytes.clone()];
+        let closer = char::from(closer_of(opener.as_bytes()[0]));
         let unclosed = Diagnostic::new(format_args!("this `{opener}` is never closed"));
         Err(unclosed.at(source, bytes, &format!("the file ends before its `{closer}`")))
     }
@@ -228,11 +268,11 @@ fn bracket_at(offset: u32) -> Range<usize> {
     offset as usize..offset as usize + 1
 }
 
-fn closer_of(opener: &str) -> &'static str {
+fn closer_of(opener: u8) -> u8 {
     match opener {
-        "(" => ")",
-        "[" => "]",
-        _ => "}",
+        b'(' => b')',
+        b'[' => b']',
+        _ => b'}',
     }
 }
 
@@ -243,8 +283,8 @@ fn close(source: &Source, opener: Option<u32>, closer: &Token) -> Result<u32, Di
         let unexpected = Diagnostic::new(format_args!("unexpected `{found}`"));
         return Err(unexpected.at(source, closer.bytes(), "nothing is open here"));
     };
-    let expected = closer_of(&source.text()[bracket_at(opener)]);
-    if expected == found {
+    let expected = char::from(closer_of(source.text().as_bytes()[opener as usize]));
+    if found.starts_with(expected) {
         return Ok(opener);
     }
     Err(Diagnostic::new(format_args!("expected `{expected}`, found `{found}`"))

@@ -6,7 +6,7 @@ use crate::text::grammar::{
     Family, LITERALS, Rule, admits_none, family_of, string_field, unwrapped,
 };
 use crate::text::lex::{self, Kind};
-use crate::text::location::{location_field, location_for, location_of};
+use crate::text::location::LocationField;
 use crate::text::{Diagnostic, Source, Span, Trigger};
 use crate::{Array, Field, FieldType, Handle, NodeType, Value, with_stack};
 
@@ -36,7 +36,7 @@ impl Parser<'_> {
     /// Reads a value, stopping before any operator of a precedence below `least`.
     pub fn operand<F: Field>(&mut self, least: u8) -> Result<F, Diagnostic> {
         let start = self.mark();
-        let value = self.value_of(&F::field_type(), least)?;
+        let value = self.value_of(&F::underlying_type(), least)?;
         fit(value).map_err(|error| self.placed(start, error))
     }
 
@@ -86,18 +86,23 @@ impl Parser<'_> {
         })
     }
 
-    #[inline(never)]
-    fn operator_after(&mut self, left: &Value) -> Option<Rule> {
+    #[inline(always)]
+    fn operator_after(&self, left: &Value) -> Option<&'static Rule> {
         // No syntax can go on with one of these, and they follow most operands.
         if matches!(self.peek().as_bytes(), b")" | b"]" | b"}") {
-            return None;
+            None
+        } else {
+            self.operator(left)
         }
+    }
+
+    #[inline(never)]
+    fn operator(&self, left: &Value) -> Option<&'static Rule> {
         let (next, family) = (self.ahead(), left.is_node().then(|| family_of(left.node_type()))?);
         self.grammar.operator(next, family).or_else(|| {
             // A file may be older than the keyword that one of its variables is now spelled like.
             let may_be_operand = next.kind == Kind::Name && !next.starts_line;
-            let adjacent = may_be_operand
-                .then(|| self.grammar.class(Trigger::Adjacent(0), Some(family)))??;
+            let adjacent = may_be_operand.then(|| self.grammar.adjacent(family))??;
             self.scopes.find(next.token).map(|_| adjacent)
         })
     }
@@ -116,18 +121,15 @@ impl Parser<'_> {
     /// syntax makes need this.
     pub fn located(&self, start: Mark, mut node: Value) -> Value {
         // A node with other handles is one that was there before, such as a variable.
-        if !self.locates || !node.is_unique() || location_of(&node).is_some() {
+        let Some(field) = LocationField::of(&node)
+            .filter(|field| self.locates && node.is_unique() && field.known_in(&node).is_none())
+        else {
             return node;
-        }
-        let (first, last) = self.tokens_from(start);
-        let span = Span::new(
-            self.source.name.clone(),
-            (first.line, first.column),
-            (last.line, last.end_column),
-        );
-        let node_type = node.node_type();
-        if let Some(location) = location_field(node_type).and_then(|it| location_for(it, &span)) {
-            (node_type.operations.set_location)(&mut node, location.view());
+        };
+        let ((first, last), mut span) = (self.tokens_from(start), self.span.borrow_mut());
+        (span.start, span.end) = ((first.line, first.column), (last.line, last.end_column));
+        if let Some(location) = field.location_for(&span) {
+            (node.node_type().operations.set_location)(&mut node, location);
         }
         node
     }
@@ -185,8 +187,8 @@ impl Parser<'_> {
         // A syntax that starts with a value of its own family would call itself for ever.
         let is_first_try = !self.sought.1.contains(&family);
         self.sought.1.push(family);
-        if let Some((node_type, field)) = expected.and_then(|ty| Some((ty, string_field(ty)?)))
-            && kind == Kind::String
+        if kind == Kind::String
+            && let Some((node_type, field)) = expected.and_then(|ty| Some((ty, string_field(ty)?)))
         {
             return Ok(Choice::Done(node_type.construct([(field, self.literal()?)])?));
         }
@@ -225,7 +227,7 @@ impl Parser<'_> {
     }
 
     /// The rule for a bare number that an operator follows, where any value may stand.
-    fn arithmetic(&self) -> Option<Rule> {
+    fn arithmetic(&self) -> Option<&'static Rule> {
         let sign = usize::from(self.peek() == "-");
         let is_number = self.peek_ahead(sign).starts_with(|c: char| c.is_ascii_digit());
         let family = self.grammar.class(Trigger::Number, None).filter(|_| is_number)?.family;
@@ -315,7 +317,7 @@ impl Parser<'_> {
 }
 
 enum Choice {
-    Rule(Rule),
+    Rule(&'static Rule),
     Done(Value),
     /// Something that starts with `@` and a key.
     Tagged,
@@ -323,10 +325,10 @@ enum Choice {
 }
 
 fn with_location(node: &Value, stated: Stated) -> Option<Value> {
-    let field = location_field(node.node_type())?;
+    let field = LocationField::of(node)?;
     let location = match stated {
-        Stated::Span(span) => location_for(field, &span)?,
+        Stated::Span(span) => field.location_for(&span)?,
         Stated::Value(location) => location,
     };
-    node.with_field(field.name(), &location).ok()
+    node.with_field(field.info.name(), &location).ok()
 }

@@ -194,7 +194,7 @@ impl<'a> Parser<'a> {
             return Ok(Declared::Again(start, variable));
         }
         if let Some(Some(ahead)) = self.hoists.ahead.get(&self.mark().offset) {
-            let key = &self.source.text()[Cursor::at(ahead.name, self.source.text()).next.bytes()];
+            let key = Cursor::at(ahead.name, self.source.text()).spelled;
             self.cursor = ahead.end;
             self.tried.clear();
             let position = self.scopes.push(key, None);

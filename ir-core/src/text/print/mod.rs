@@ -22,7 +22,7 @@ use self::sharing::Sharing;
 use self::tensors::Tensors;
 use self::variables::Outer;
 use super::grammar::{Family, Grammar, family_of, string_field, unwrapped};
-use super::location::{location_field, location_for, location_of, span_of};
+use super::location::{LocationField, location_of, span_of};
 use super::scopes::{Scopes, is_variable};
 use super::{Span, Syntax, VERSION, lex};
 use crate::{
@@ -182,7 +182,7 @@ impl Printer {
     /// Writes a value, in parentheses if it is an [`operator`](Printer::operator) of a precedence
     /// below `least`.
     pub fn operand<F: Field>(&mut self, value: &F, least: u8) -> &mut Printer {
-        self.view(value.view(), &F::field_type(), least);
+        self.view(value.view(), &F::underlying_type(), least);
         self
     }
 
@@ -194,15 +194,19 @@ impl Printer {
         write: impl FnOnce(&mut Printer) -> &mut Printer,
     ) -> &mut Printer {
         let needs_parentheses = precedence < std::mem::take(&mut self.precedence);
-        self.out.extend(needs_parentheses.then_some('('));
+        if needs_parentheses {
+            self.out.push('(');
+        }
         write(self);
-        self.out.extend(needs_parentheses.then_some(')'));
+        if needs_parentheses {
+            self.out.push(')');
+        }
         self
     }
 
     /// Writes the items of an array with commas between them, for [`Parser::items`](super::Parser::items).
     pub fn items<H: Handle>(&mut self, items: &Array<H>) -> &mut Printer {
-        self.spread(items.as_value(), &H::field_type());
+        self.spread(items.as_value(), &H::underlying_type());
         self
     }
 
@@ -312,6 +316,7 @@ impl Printer {
                 self.mention(value);
             }
             ValueRef::Object(value) => {
+                Value::prefetch_following(value);
                 with_stack(|| self.once(value, |this| this.located(value, expected)));
             }
             scalar => self.scalar(scalar, expected),
@@ -338,6 +343,7 @@ impl Printer {
 
     /// Whether a syntax would drop a location from a field of `node`. Syntaxes take an interned node,
     /// such as a scalar type, for a mere name, and spell it without asking the printer.
+    #[inline]
     fn hides_location(&self, node: &Value) -> bool {
         let is_located_name = |part: &Value| {
             part.node_type().operations.intern.is_some()
@@ -353,8 +359,7 @@ impl Printer {
     #[inline(never)]
     fn location(&mut self, node: &Value, location: &Value) {
         let is_all = |span: &Span| {
-            let again =
-                location_field(node.node_type()).and_then(|field| location_for(field, span));
+            let again = LocationField::of(node).and_then(|field| field.location_for(span));
             again.is_some_and(|again| structural_equal(&again, location))
         };
         self.write("@");
@@ -366,6 +371,7 @@ impl Printer {
         };
     }
 
+    #[inline]
     fn syntax_of(&self, node: &Value) -> Option<&'static dyn Syntax> {
         let is_usable = !self.options.generic && self.grammar.conflict.is_none();
         self.grammar.syntax_of(node.node_type(), self.syntaxes).filter(|_| is_usable)
@@ -376,13 +382,14 @@ impl Printer {
             return self.data(value, expected);
         }
         if let FieldType::Node(node_type) = expected
+            && node_type.is_bare()
             && let Some(Ok(text)) = string_field(node_type).map(|name| value.get_field(name))
         {
             return self.data(&text, &FieldType::Str);
         }
         if let Some(syntax) = self.syntax_of(value).filter(|_| !self.hides_location(value)) {
             let start = self.out.len();
-            if *expected == FieldType::Any && self.options.snippet.is_none() {
+            if matches!(expected, FieldType::Any) && self.options.snippet.is_none() {
                 self.unlabelled = Some(family_of(value.node_type()));
             }
             let printed = syntax.print(value, self);

@@ -148,7 +148,7 @@ impl Seams {
         let (next, after) = Ahead::at(text, seam.offset);
         let second = || Ahead::at(text, after).0.token;
         let is_inside = after <= *end && next.kind != Kind::End;
-        let is_own = |rule: Option<Rule>| rule.is_some_and(|rule| rule.owner == node.type_key());
+        let is_own = |rule: Option<&Rule>| rule.is_some_and(|rule| rule.owner == node.type_key());
         let inner = next.on_same_line_if(seam.place == 0);
         match seam.assumption {
             Assumption::Start => {

@@ -114,6 +114,7 @@ impl Printer {
     }
 
     /// Whether a second occurrence of `value` must be written as a name.
+    #[inline]
     fn matters(&self, value: &Value, is_large: bool) -> bool {
         match value.node_type().equality() {
             EqualityKind::Dag => true,

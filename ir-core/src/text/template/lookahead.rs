@@ -108,7 +108,7 @@ impl Form {
             let rivals = next.steps.iter().flat_map(|step| match step {
                 Step::Token(token) => after(token),
                 Step::Field(slot) if slot.shape == Shape::Lines => after("{"),
-                _ => grammar.class(Trigger::Adjacent(0), Some(family)),
+                _ => grammar.adjacent(family),
             });
             let rivals = rivals.chain(after(",").filter(|_| slot.shape == Shape::Commas));
             let is_operand = next.may_be_nothing

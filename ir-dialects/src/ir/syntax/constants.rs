@@ -4,7 +4,7 @@ use ir_core::text::Trigger::{self, Starts};
 use ir_core::text::{Parser, Printer};
 use ir_core::{BigInt, DType, DTypeKind, Field, Ref, Str, Value, ValueRef};
 
-use crate::ir::{DataTypeImm, ExprNode, FloatImm, IntImm, PrimExpr, StringImm};
+use crate::ir::{DataTypeImm, Expr, ExprNode, FloatImm, IntImm, PrimExpr, StringImm};
 use crate::syntax::form::UNARY;
 use crate::syntax::form::{Parsed, done, require};
 
@@ -45,8 +45,14 @@ fn number_of(expr: &PrimExpr) -> Option<Value> {
 }
 
 /// `expr` as a constant of another dtype, if it is what a bare number reads as, and fits.
+#[inline]
 fn adapt(expr: &PrimExpr, dtype: DType) -> Option<PrimExpr> {
     require(expr.dtype() != dtype && !dtype.is_bool())?;
+    converted(expr, dtype)
+}
+
+#[inline(never)]
+fn converted(expr: &PrimExpr, dtype: DType) -> Option<PrimExpr> {
     let number = number_of(expr)?;
     require(bare(&number)?.dtype() == expr.dtype())?;
     let adapted = constant(&number, dtype).ok()?.to_value();
@@ -68,6 +74,7 @@ pub(crate) fn written_for(out: &mut Printer, expr: &PrimExpr, dtype: DType) -> O
 }
 
 /// What two operands are read as.
+#[inline]
 pub(crate) fn read_pair(a: PrimExpr, b: PrimExpr) -> (PrimExpr, PrimExpr) {
     match adapt(&b, a.dtype()) {
         Some(b) => (a, b),
@@ -131,7 +138,7 @@ pub(crate) fn write_explicit<'p>(
 
 /// Whether a number without a suffix comes next.
 pub(crate) fn at_bare_number(input: &Parser<'_>) -> bool {
-    let token = input.peek_ahead(usize::from(input.peek() == "-"));
+    let token = if input.peek() == "-" { input.peek_ahead(1) } else { input.peek() };
     let is_hex = token.starts_with("0x") && !token.contains(['i', 'u']);
     is_hex || is_number(token) && token.replace('_', "").parse::<f64>().is_ok()
 }
@@ -177,7 +184,7 @@ fn parse_constant(input: &mut Parser<'_>) -> Parsed {
             constant(&number, SUFFIXES.iter().find_map(dtype).ok_or_else(unknown)?)?
         }
     };
-    Ok(expr.to_value())
+    Ok(Expr::from(expr).into_value())
 }
 
 syntax!(DataTypeImm, [], |node, out| {

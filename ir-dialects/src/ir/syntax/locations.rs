@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 
 use ir_core::text::{Locations, Span};
-use ir_core::{Ref, Value, register};
+use ir_core::{Field, Ref, Value, register};
 
 use crate::ir::{CallSiteLoc, LocationNode, SourceLoc, SourceName};
 
@@ -20,7 +20,7 @@ impl Locations for SourceLocs {
         let [a, b, c, d] = [span.start.0, span.start.1, span.end.0, span.end.1]
             .map(|n| i32::try_from(n).unwrap_or(i32::MAX));
         let name = LAST_FILE.with_borrow_mut(|last| {
-            last.take_if(|it| it.name != span.file);
+            last.take_if(|it| !it.name.view().same_as(span.file.view()) && it.name != span.file);
             last.get_or_insert_with(|| SourceName::new(span.file.clone())).clone()
         });
         SourceLoc::new(name, a, b, c, d).into_value()

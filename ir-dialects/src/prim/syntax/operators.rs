@@ -91,11 +91,13 @@ fn parse_infix(
     tokens: &[&'static str],
     precedence: u8,
 ) -> Parsed {
-    let a = left.cast().map_err(|_| not_a_number(&left, input.peek()))?;
+    let a = PrimExpr::from_value(left).map_err(|left| not_a_number(&left, input.peek()))?;
     tokens.iter().any(|token| input.eat(token));
     let (a, b): (PrimExpr, PrimExpr) = read_pair(a, input.operand(precedence + 1)?);
-    check_use(input, op, &a)?;
-    Ok(op.node(a, b).to_value())
+    if op == BinaryOp::Div || op.is_comparison() {
+        check_use(input, op, &a)?;
+    }
+    Ok(Expr::from(op.node(a, b)).into_value())
 }
 
 #[cold]
@@ -126,7 +128,7 @@ fn check_use(input: &Parser<'_>, op: BinaryOp, a: &PrimExpr) -> Parsed<()> {
 fn parse_function(input: &mut Parser<'_>, op: BinaryOp) -> Parsed {
     let (a, b): (PrimExpr, PrimExpr) =
         applied(input, |input| Ok(read_pair(input.value()?, after(input, ",")?)))?;
-    Ok(op.node(a, b).to_value())
+    Ok(Expr::from(op.node(a, b)).into_value())
 }
 
 syntax!(Not, [Starts("not"), Starts("!")], |node, out| print_prefix(&node.ty, &node.a, out, "not ", NOT), parse: |input| {

@@ -165,6 +165,7 @@ struct Lowering<'q, 'a> {
 
 impl<'a> Lowering<'_, 'a> {
     fn term(&mut self, expr: &'a Expr, place: Standing) -> Term {
+        Ref::prefetch_following(expr);
         let first = self.originals.visited.len();
         let term = match shape(expr) {
             Shape::Constant => self.constant(expr),
