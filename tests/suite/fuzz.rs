@@ -44,10 +44,30 @@ fn a_masked_store_of_no_primitive_value_is_refused_by_tvm26() {
 }
 
 #[test]
+fn a_string_of_a_primitive_type_is_refused_by_tvm26() {
+    let program = r#"fn f(A: int32[4]) { A[@ir.StringImm(ty: int32, value: "i")] = 0 }"#;
+    let error = Release::Tvm26.write(&text::parse(program).unwrap()).unwrap_err();
+    assert_eq!(error.message(), "TVM 0.26 has no string of a primitive type");
+}
+
+#[test]
+fn a_function_whose_type_leads_back_to_its_name_is_refused_by_tvm27() {
+    let program = "fn f(A: int32[@ir.GenericConst(ty: int64, value: f)]) {}";
+    let error = tvm27::to_string(&text::parse(program).unwrap()).unwrap_err();
+    assert_eq!(error.message(), "TVM 0.27 has no function whose type mentions its own name");
+}
+
+#[test]
 fn a_thread_tag_that_is_no_string_is_refused_by_tvm27() {
     let program = text::parse("fn f() { parallel for i in 0..4 attrs {thread_binding: 1} {} }");
     let error = tvm27::to_string(&program.unwrap()).unwrap_err();
     assert_eq!(error.message(), "thread_binding: expected str, but found 1");
+}
+
+#[test]
+fn a_step_that_folds_to_zero_is_not_divided_by() {
+    let program = "fn f() { for i in 0..4 step @ir.FloatImm(ty: int32, value: 0.0) {} }";
+    assert_sound(program, Reach::IllFormed);
 }
 
 #[test]
@@ -63,6 +83,16 @@ fn a_tensor_is_bound_only_to_a_tensor_like_it() {
 fn assert_sound(program: &str, reach: Reach) {
     let (reached, faults) = exercise(Format::Text, program.as_bytes());
     assert!(reached == reach && faults.is_empty(), "{reached:?}: {faults:#?}");
+}
+
+#[test]
+fn a_view_has_the_type_of_its_variable() {
+    let program = |extent: u32| {
+        let view = format!("decl_tensor(data_ptr(A), int32[{extent}])");
+        format!("fn f(A: int32[2, 4]) {{ let T: int32[8] = {view}; T[7] = 0 }}")
+    };
+    assert_sound(&program(8), Reach::WellFormed);
+    assert_sound(&program(4), Reach::IllFormed);
 }
 
 #[test]

@@ -135,6 +135,54 @@ fn a_function_may_be_named_in_attributes() {
 }
 
 #[test]
+fn a_function_may_be_named_in_the_attributes_of_its_module() {
+    for ty in ["", "ty: Callable(Any) -> Any"] {
+        let header = format!("var main as @ir.GlobalVar({ty}); module attrs {{entry: main}}");
+        let root = parse(&format!("{header} relax fn main(x: Any) -> Any {{ yield x }}"));
+        assert_eq!(root.distinct().filter(|it| it.is::<GlobalVar>()).count(), 1);
+        round_trip(&root, PrintOptions::new()).unwrap();
+    }
+}
+
+#[test]
+fn two_modules_may_share_the_name_of_a_function() {
+    let inner = "relax fn main(y: Any) -> Any { yield y }";
+    let outer = format!("relax fn main(x: Any) -> Any attrs {{old: {inner}}} {{ yield x }}");
+    let root = parse(&format!("declare main: Callable(Any) -> Any\n{outer}"));
+    round_trip(&root, PrintOptions::new()).unwrap();
+}
+
+#[test]
+fn the_type_of_one_function_may_name_another() {
+    let extent = "@ir.GenericConst(ty: int64, value: helper)";
+    let source = format!(
+        "declare helper: Callable(Any) -> Any
+         relax fn helper(x: Any) -> Any {{ yield x }}
+         relax fn main(y: Tensor([{extent}], float32)) -> Any {{ yield y }}"
+    );
+    round_trip(&parse(&source), PrintOptions::new()).unwrap();
+}
+
+#[test]
+fn a_type_holds_no_binding() {
+    let extent = "@ir.GenericConst(ty: int64, value: relax.sequence { let z = x; yield z })";
+    let source =
+        format!("relax fn main(x: Any, y: Tensor([{extent}], float32)) -> Any {{ yield y }}");
+    let report = check_well_formed(&parse(&source));
+    assert!(report.errors().iter().any(|it| it.message() == "a type cannot hold statements"));
+}
+
+#[test]
+fn retyping_leaves_the_names_of_functions_alone() {
+    let source = "declare helper: Callable(float32[@prim.Add(ty: int64, a: 1, b: 2)]) -> Any
+        fn helper(A: float32[3]) {}
+        relax fn main(x: Any) -> Any { yield helper }";
+    let mut root = parse(source);
+    PassManager::new().with_pass("retype").unwrap().run(&mut root).unwrap();
+    assert_eq!(root.distinct().filter(|it| it.is::<GlobalVar>()).count(), 2);
+}
+
+#[test]
 fn reading_a_module_keeps_the_statements_of_its_kernels_as_they_are() {
     let kernel = "fn kernel() {\n    evaluate(0)\n    {}\n}";
     let root = parse(&format!("{kernel} relax fn main(x: Any) -> Any {{ yield x }}"));

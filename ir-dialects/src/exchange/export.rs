@@ -10,7 +10,7 @@ use ir_core::{
     match_node, structural_equal, with_stack,
 };
 use ir_core::{Edge, Path};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::bounds::Nest;
 use super::records::OF_ATTRS;
@@ -45,6 +45,7 @@ pub(super) struct Exporter<'a> {
     infos: FxHashMap<Structural<Value>, usize>,
     /// The types that the names of functions get in place of their own.
     pub(super) types_of_names: FxHashMap<Ref<GlobalVar>, Type>,
+    names_being_typed: FxHashSet<Ref<GlobalVar>>,
     /// Whether the node that is being written is part of a Relax function.
     pub(super) is_in_relax: bool,
     pub(super) nest: Nest,
@@ -61,6 +62,7 @@ pub(super) fn export(release: Release, root: &Value, writer: &mut dyn RawSink) -
         written: FxHashMap::default(),
         infos: FxHashMap::default(),
         types_of_names: FxHashMap::default(),
+        names_being_typed: FxHashSet::default(),
         is_in_relax: false,
         nest: Nest::new(release, Storage::of(root)),
         error_is_placed: false,
@@ -210,7 +212,17 @@ impl Exporter<'_> {
                 ensure!(!is_primitive, "{release} has no {} of a primitive type", node.type_key());
                 let ty = match node.downcast_ref::<GlobalVar>() {
                     None => relax::type_of(&node.cast()?),
-                    Some(name) if let Some(ty) = self.types_of_names.get(name) => ty.clone(),
+                    Some(name) if let Some(ty) = self.types_of_names.get(name).cloned() => {
+                        // Such a type is derived, so unlike a stored one it can lead back to the name.
+                        let is_new = self.names_being_typed.insert(name.clone());
+                        ensure!(
+                            is_new,
+                            "{release} has no function whose type mentions its own name"
+                        );
+                        let written = self.field(&ty)?;
+                        self.names_being_typed.remove(name);
+                        return Ok(Some(written));
+                    }
                     Some(name) if name.ty.is::<crate::ir::FuncType>() => MissingType::get(),
                     Some(name) => name.ty.clone(),
                 };

@@ -125,6 +125,8 @@ impl Exporter<'_> {
                 self.call_like(constant.upcast_ref(), LARGE_UINT, halves)?
             }
             text @ StringImm { value } => {
+                let is_primitive = text.ty.is::<PrimType>();
+                ensure!(!is_primitive, "{} has no string of a primitive type", self.release);
                 let (key, ty) = match self.is_in_relax {
                     true => ("relax.expr.StringImm", AnyType::new().upcast()),
                     false => ("tirx.StringImm", PrimType::of(DType::VOID)),

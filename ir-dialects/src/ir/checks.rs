@@ -1,6 +1,6 @@
 //! The rules of this dialect that need more than a node's `check` function.
 
-use ir_core::{Checker, FieldInfo, FreeVariables, NodeCheck, register};
+use ir_core::{Checker, FieldInfo, FreeVariables, NodeCheck, Scope, Value, register};
 use rustc_hash::FxHashSet;
 
 use super::{For, IRModule, PrimType, StmtNode, TypeNode};
@@ -28,6 +28,12 @@ impl NodeCheck for IRModule {
 #[derive(Default)]
 struct SearchedTypes(FxHashSet<usize>);
 
+/// Whether `node` is a statement of TIR, or defines something for what follows it, as one of Relax does.
+fn is_statement(node: &Value) -> bool {
+    let mut scopes = node.node_type().fields().iter().map(|field| field.scope());
+    node.is::<StmtNode>() || scopes.any(|scope| matches!(scope, Some(Scope::Following)))
+}
+
 register!(TypeNode as dyn NodeCheck);
 
 impl NodeCheck for TypeNode {
@@ -41,7 +47,7 @@ impl NodeCheck for TypeNode {
         while let Some(part) = parts.next() {
             if !searched.insert(part.address()) {
                 parts.skip_parts();
-            } else if part.is::<StmtNode>() {
+            } else if is_statement(part) {
                 return checker.error("a type cannot hold statements");
             }
         }

@@ -100,17 +100,18 @@ pub(crate) fn counted(node: &Ref<For>, dtype: DType) -> Result<Ref<For>> {
     let int = |value: i128| PrimExpr::int(dtype, value);
     let widened = |bound: &PrimExpr| integer(bound).map_or_else(|| cast(dtype, bound), int);
     let (begin, end, step) = (widened(&node.begin)?, widened(&node.end)?, widened(&node.step)?);
-    let count = if let [Some(begin), Some(end), Some(step)] = [&begin, &end, &step].map(integer) {
-        let span = int((end - begin).max(0));
-        span.map_err(|error| error.context("the distance between the loop's bounds"))?;
-        int(((end - begin).max(0) + step - 1) / step)?
-    } else if step.as_int() == Some(1) {
-        BinaryOp::Sub.node(BinaryOp::Max.node(end, begin.clone()), begin.clone())
-    } else {
-        let last = BinaryOp::Sub.node(BinaryOp::Sub.node(end.clone(), begin.clone()), int(1)?);
-        let count = BinaryOp::Add.node(BinaryOp::FloorDiv.node(last, step.clone()), int(1)?);
-        select(BinaryOp::LT.node(begin.clone(), end), count, int(0)?)?
-    };
+    let count =
+        if let [Some(begin), Some(end), Some(step @ 1..)] = [&begin, &end, &step].map(integer) {
+            let span = int((end - begin).max(0));
+            span.map_err(|error| error.context("the distance between the loop's bounds"))?;
+            int(((end - begin).max(0) + step - 1) / step)?
+        } else if step.as_int() == Some(1) {
+            BinaryOp::Sub.node(BinaryOp::Max.node(end, begin.clone()), begin.clone())
+        } else {
+            let last = BinaryOp::Sub.node(BinaryOp::Sub.node(end.clone(), begin.clone()), int(1)?);
+            let count = BinaryOp::Add.node(BinaryOp::FloorDiv.node(last, step.clone()), int(1)?);
+            select(BinaryOp::LT.node(begin.clone(), end), count, int(0)?)?
+        };
     let turn = VarNode::new(PrimType::of(dtype), format!("{}_turn", node.var.name).into());
     let value = cast(node.var.dtype(), begin + PrimExpr::try_from(turn.clone())? * step)?;
     let first: Stmt = Bind::new(node.var.clone(), value.into())?.upcast();

@@ -107,19 +107,20 @@ fn parse_module(input: &mut Parser<'_>) -> Parsed {
     while matches!(input.peek(), "fn" | "relax") {
         functions.extend(input.recovering(&mut entry)?);
     }
-    let mut module = IRModule::new(functions.into_iter().collect())?;
-    if relax::occurs_in(&module) {
-        let typed = |(name, function): (&Ref<GlobalVar>, &BaseFunc)| {
-            let ty = (!declared.contains(name)).then(|| relax::type_of(function))?;
-            Some((name.clone(), name.clone().with(ExprNode::TY, ty)))
-        };
-        let replacements = module.functions.iter().filter_map(typed).collect();
-        module = relax::with_names(&module, replacements)?;
-    }
-    Ok(module
+    let module = IRModule::new(functions.into_iter().collect())?
         .with(IRModule::ATTRS, attrs)
-        .with(IRModule::GLOBAL_INFOS, infos.unwrap_or_default())
-        .into_value())
+        .with(IRModule::GLOBAL_INFOS, infos.unwrap_or_default());
+    if !relax::occurs_in(&module) {
+        return Ok(module.into_value());
+    }
+    // A `var` line may have given the name its type, too.
+    let typed = |(name, function): (&Ref<GlobalVar>, &BaseFunc)| {
+        let is_open = !declared.contains(name) && name.ty.is::<MissingType>();
+        let ty = is_open.then(|| relax::type_of(function)).filter(|ty| !ty.is::<MissingType>())?;
+        Some((name.clone(), name.clone().with(ExprNode::TY, ty)))
+    };
+    let replacements = module.functions.iter().filter_map(typed).collect();
+    Ok(relax::with_names(&module, replacements)?.into_value())
 }
 
 /// The names that need no `declare`. Beside Relax, the parser gives such a name the type of its
@@ -129,14 +130,20 @@ fn names_with_implied_types(module: &IRModule) -> FxHashSet<&Ref<GlobalVar>> {
     if !relax::occurs_in(module) {
         return all.map(|(name, _)| name).filter(|name| name.ty.is::<MissingType>()).collect();
     }
-    let usual =
-        all.filter(|(name, function)| structural_equal(&name.ty, &relax::type_of(function)));
+    let usual = all.filter(|(name, function)| {
+        let mentions_name = || name.ty.as_value().distinct().any(|part| part.is::<GlobalVar>());
+        structural_equal(&name.ty, &relax::type_of(function)) && !mentions_name()
+    });
     let mut implied: FxHashSet<_> = usual.map(|(name, _)| name).collect();
     let is_holder = |it: &&Value| it.is_node() && !it.is::<Call>();
     for node in module.functions.as_value().distinct().filter(is_holder) {
         let parts =
             node.parts().flat_map(|(_, it)| it.as_items().unwrap_or(std::slice::from_ref(it)));
         for name in parts.filter_map(Value::downcast_ref::<GlobalVar>) {
+            implied.remove(name);
+        }
+        // The parser would give the name its type once for each module.
+        for (name, _) in node.downcast_ref::<IRModule>().iter().flat_map(|it| it.functions.iter()) {
             implied.remove(name);
         }
     }

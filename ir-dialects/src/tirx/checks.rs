@@ -1,10 +1,12 @@
 //! The rules of this dialect that need more than a node's `check` function: that calls fit their
-//! functions, and that the scope ids of a kernel agree.
+//! functions, that tensors fit their variables, and that the scope ids of a kernel agree.
 
-use ir_core::{Checker, FieldInfo, Finding, FreeVariables, NodeCheck, register};
+use ir_core::{
+    Checker, FieldInfo, Finding, FreeVariables, NodeCheck, Ref, register, structural_equal,
+};
 
-use super::{AttrStmt, Function, ScopeBinding, ScopeIdDef};
-use crate::ir::{Call, GlobalVar, IRModule, PrimExpr, RegionStmt, VarNode};
+use super::{AttrStmt, Function, ScopeBinding, ScopeIdDef, makes_tensor};
+use crate::ir::{Bind, Call, GlobalVar, IRModule, PrimExpr, RegionStmt, VarNode};
 use crate::prim::ne;
 use crate::sym::Analyzer;
 use crate::tirx::ops::DEVICE_ENTRY;
@@ -30,6 +32,21 @@ impl NodeCheck for Call {
 
     fn free_variables_in(&self, field: &FieldInfo) -> Option<FreeVariables> {
         Call::TY_ARGS.is(field).then_some(FreeVariables::Allowed)
+    }
+}
+
+register!(Bind as dyn NodeCheck);
+
+impl NodeCheck for Bind {
+    fn check(&self, checker: &mut Checker<'_>) {
+        // A rewrite gives the variable the type of its value, which must not move any element.
+        let (held, made) = (&self.var.ty, &self.value.ty);
+        if self.value.downcast_ref().is_some_and(|call: &Ref<Call>| makes_tensor(call))
+            && !held.same_as(made)
+            && !structural_equal(held, made)
+        {
+            checker.error("the variable does not have the type of the tensor that is made for it");
+        }
     }
 }
 

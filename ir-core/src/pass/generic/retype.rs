@@ -68,6 +68,10 @@ impl Retyper<'_> {
             // A variable that its own value uses keeps the type that it had there.
             match self.done.get(&value.address()) {
                 Some(known) => Ok(known.clone()),
+                // A function that keeps its types may use the name too.
+                None if roles.is_variable && source.is_none() && value.node_type().is_global() => {
+                    Ok(value.clone())
+                }
                 None => self.rebuilt(value, source),
             }
         })?;
