@@ -96,6 +96,16 @@ fn a_view_has_the_type_of_its_variable() {
 }
 
 #[test]
+fn passes_see_a_subtype_of_variables_as_a_variable() {
+    let program = r#"fn f(A: int32[4]) { block "root" {
+        alloc T as @relax.expr.DataflowVar(ty: int32[4])
+        vectorized for i in 0..4 { block "fill" { spatial v in 0..4 = i; writes T[v]; T[v] = v } }
+        for i in 0..4 { block "copy" { spatial v in 0..4 = i; reads T[v]; writes A[v]; A[v] = T[v] } }
+    } }"#;
+    assert_sound(program, Reach::WellFormed);
+}
+
+#[test]
 fn an_extent_that_defines_a_variable_is_not_copied() {
     let extent = "@ir.LambdaExpr(ty: int32, vars: [x: int32], body: 3)";
     let program = format!("fn f(A: int32[2, {extent}]) {{ A[1, 1] = 0 }}");

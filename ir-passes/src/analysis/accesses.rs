@@ -313,6 +313,7 @@ impl Lister {
         self.hidden(node, cx)
     }
 
+    #[ir(subtypes)]
     fn variable(&mut self, node: &Var, cx: &mut Visit<Self>) -> VisitResult {
         if cx.region() != Region::Use {
             self.define(node);

@@ -164,6 +164,7 @@ impl UseFinder {
         cx.descend(self, node)
     }
 
+    #[ir(subtypes)]
     fn variable(&mut self, node: &Var, cx: &mut Visit<Self>) -> VisitResult {
         if cx.region() != Region::Use {
             return cx.descend(self, node);

@@ -62,6 +62,7 @@ pub(super) fn detect(block: &Ref<SBlock>) -> Result<AccessRegions> {
 
 #[ir_visitor]
 impl Detector {
+    #[ir(subtypes)]
     fn var(&mut self, node: &Var, cx: &mut Visit<Self>) -> VisitResult {
         match cx.region() {
             Region::Use => self.touch_whole(AccessKind::Opaque, node.upcast_ref()),

@@ -89,6 +89,7 @@ pub(super) fn check(root: &Value, assumptions: &Assumptions) -> Result<BoundsRep
 // things to prove. So this extends the layer of `tirx`.
 #[ir_visitor(extends = tirx::StmtExprVisitorWithConstraintContext)]
 impl BoundsChecker {
+    #[ir(subtypes)]
     fn var(&mut self, node: &Var, cx: &mut Visit<Self>) -> VisitResult {
         if self.known.insert(node.address()) { cx.descend(self, node) } else { Ok(()) }
     }

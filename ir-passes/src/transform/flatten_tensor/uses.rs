@@ -88,6 +88,7 @@ impl Uses {
         Ok(())
     }
 
+    #[ir(subtypes)]
     fn variable(&mut self, node: &Var, cx: &mut Visit<Self>) -> VisitResult {
         if cx.region() != Region::Use {
             return cx.descend(self, node);

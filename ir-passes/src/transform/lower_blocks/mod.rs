@@ -198,6 +198,7 @@ impl Lowerer {
         cx.descend(self, node)
     }
 
+    #[ir(subtypes)]
     fn variable(&mut self, node: &mut Edit<VarNode>, cx: &mut Mutate<Self>) -> Result<()> {
         if !self.unused.remove(&**node) && cx.region() != Region::Use {
             self.defined.insert(Ref::clone(node));

@@ -175,6 +175,7 @@ impl Unroller<'_> {
         annotated(statements, kept, node).map(Some)
     }
 
+    #[ir(subtypes)]
     fn variable(&mut self, node: &mut Edit<VarNode>, cx: &mut Mutate<Self>) -> Result<()> {
         if cx.region() == Region::Simple {
             // The type of a defined variable may depend on the turn, so the variable of the
