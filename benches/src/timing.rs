@@ -30,19 +30,23 @@ pub fn measure<I, O>(
 ) -> Result<Measured> {
     let seconds: Option<f64> =
         std::env::var("PEER_SECONDS").ok().and_then(|text| text.parse().ok());
-    // Reading this clock is a system call, which counts beside a small input.
-    let clock_cost: i64 = (0..200).map(|_| -thread_nanos() + thread_nanos()).min().unwrap_or(0);
+    // Reading this clock is a system call, which counts beside a small input. Its cost is taken
+    // beside each run too: one from a slow moment could be more than a quick run's whole time.
+    let reading = || -thread_nanos() + thread_nanos();
+    let mut clock_cost = (0..200).map(|_| reading()).min().unwrap_or(0);
     let deadline: i64 = thread_nanos() + (seconds.unwrap_or(0.5) * 1e9) as i64;
     let mut measured: Measured = Measured { nanos: Vec::new(), check: 0, bytes: None };
     while measured.nanos.len() < 5 || thread_nanos() < deadline {
         let mut input: I = setup()?;
         let start: i64 = thread_nanos();
         let output: O = black_box(work(black_box(&mut input))?);
-        measured.nanos.push((thread_nanos() - start - clock_cost).max(0));
+        measured.nanos.push(thread_nanos() - start);
+        clock_cost = clock_cost.min(reading());
         if measured.nanos.len() == 1 {
             measured.check = check(&output)?;
         }
     }
+    measured.nanos.iter_mut().for_each(|nanos| *nanos = (*nanos - clock_cost).max(0));
     measured.nanos.sort_unstable();
     Ok(measured)
 }

@@ -106,6 +106,38 @@ fn passes_see_a_subtype_of_variables_as_a_variable() {
 }
 
 #[test]
+fn a_free_variable_in_the_types_of_a_call_does_not_become_an_argument() {
+    let call = "prim.popcount<int32>(i; types: [int32[n]])";
+    let program =
+        format!("var n: int32; fn f(A: int32[2]) {{ parallel for i in 0..2 {{ A[i] = {call} }} }}");
+    assert_sound(&program, Reach::WellFormed);
+}
+
+#[test]
+fn a_type_that_defines_a_variable_is_not_given_to_a_second_holder() {
+    let ty = "Callable<n: int64>(Tensor([n + 1], float32)) -> Any";
+    assert_sound(
+        &format!("fn f() {{ let g: int32 = tl.launch_thread_idx<{ty}>(1) }}"),
+        Reach::WellFormed,
+    );
+}
+
+#[test]
+fn the_items_of_a_list_share_no_binding() {
+    let view = "decl_tensor(p, int32[4])";
+    let items = format!("let A = {view}, @ir.Stmt: {{ let B = {view}; B[0] = 1 }}");
+    assert_sound(&format!("var p: Ptr(int32); [{items}]"), Reach::WellFormed);
+}
+
+#[test]
+fn a_function_is_checked_although_an_attribute_holds_it_too() {
+    let program = "var x: Any;
+        relax fn a() -> Any attrs {old: $1 := relax.function() -> Any { yield x }} { yield tuple() }
+        fn b = $1";
+    assert_sound(program, Reach::IllFormed);
+}
+
+#[test]
 fn an_extent_that_defines_a_variable_is_not_copied() {
     let extent = "@ir.LambdaExpr(ty: int32, vars: [x: int32], body: 3)";
     let program = format!("fn f(A: int32[2, {extent}]) {{ A[1, 1] = 0 }}");

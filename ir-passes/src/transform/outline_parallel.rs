@@ -57,6 +57,7 @@ pub fn outline_parallel(root: &mut Value, context: &PassContext) -> Result<bool>
         let mut outliner = Outliner {
             context,
             accesses: Accesses::of(&function)?,
+            undefined: free_variables(&function).into_iter().collect(),
             stem: format!("{}_turn", &*name.name_hint),
             attributes: &original.attrs.dict,
             names: &mut names,
@@ -99,6 +100,8 @@ fn is_to_be_outlined(node: &For) -> bool {
 struct Outliner<'a> {
     context: &'a PassContext,
     accesses: Accesses,
+    /// The variables that the function mentions, as a call's types may, and does not define.
+    undefined: FxHashSet<Var>,
     /// How the names of the new functions start.
     stem: String,
     /// Those of the function that holds the loops.
@@ -157,7 +160,10 @@ impl Outliner<'_> {
                 || parts().any(|it| it.node_type().jump() == Some(ir_core::Jump::Return))
             {
                 Some("it may jump out of it")
-            } else if !captured.iter().all(can_be_passed) {
+            } else if !captured
+                .iter()
+                .all(|var| can_be_passed(var) && !self.undefined.contains(var))
+            {
                 Some("it uses a variable that no call can pass")
             } else if captured.iter().any(|var| self.accesses.volatile.occur_in(var)) {
                 Some("it uses a volatile tensor")

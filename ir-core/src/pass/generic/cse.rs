@@ -32,7 +32,8 @@ impl Pass for Cse {
                 survey.sweep.remembers_all = true;
                 let slot = if root.is_node() { Slot::root().alone() } else { Slot::root() };
                 let place = Place { slot, function: 0, is_frozen: false };
-                survey.value(root, Role::Use, Reach::Onward, place);
+                // As for the check, the items of a list that is the root do not see each other.
+                survey.value(root, Role::Use, Reach::Part, place);
                 Ok(survey.sweep)
             })
         })

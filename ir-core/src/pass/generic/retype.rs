@@ -6,7 +6,7 @@ use super::with_unique_variables;
 use crate::compare::equal_nearby;
 use crate::object::Summary;
 use crate::reflect::Roles;
-use crate::{Error, Pass, PassContext, Result, Value, ValueRef, with_stack};
+use crate::{Error, Pass, PassContext, Renaming, Result, UnchangedOr, Value, ValueRef, with_stack};
 
 /// `retype`: runs each node's `infer` from the leaves up, and gives each variable that is declared
 /// with `value` the type of that value. It fails where the new types do not fit together.
@@ -111,7 +111,7 @@ impl Retyper<'_> {
         for field in source.iter().flat_map(|_| old.node_type().annotations()) {
             let found = source.as_ref().and_then(|source| source.get_field(field.name()).ok());
             if let Some(ty) = found.filter(|ty| !field.is_ignored() && field.accepts(ty)) {
-                typed = typed.with_field(field.name(), &ty).map_err(at_old)?;
+                typed = typed.with_field(field.name(), &own_copy(ty)?).map_err(at_old)?;
             }
         }
         if !typed.same_as(&new) && !has_equal_fields(&typed, &new) {
@@ -122,6 +122,13 @@ impl Retyper<'_> {
         }
         Ok(new)
     }
+}
+
+/// `ty` with fresh variables for those that it defines, as a generic function's type does.
+fn own_copy(ty: Value) -> Result<Value> {
+    let defines = ty.may_hold(Summary::DEFINES);
+    let renamed = defines.then(|| Renaming::all().apply(&ty)).transpose()?;
+    Ok(renamed.and_then(UnchangedOr::changed).unwrap_or(ty))
 }
 
 /// `node` after its `infer`, if that changes a list that holds nodes of its own type. A sequence

@@ -43,14 +43,25 @@ struct Shared {
     names: Option<FxHashMap<usize, Ref<GlobalVar>>>,
 }
 
+impl Shared {
+    fn name_of(&mut self, function: usize, module: &IRModule) -> Option<&Ref<GlobalVar>> {
+        let all =
+            || module.functions.iter().map(|(name, it)| (it.address(), name.clone())).collect();
+        self.names.get_or_insert_with(all).get(&function)
+    }
+}
+
 register!(Function as dyn NodeCheck);
 
 impl NodeCheck for Function {
     fn check(&self, checker: &mut Checker<'_>) {
         let mut shared = std::mem::take(checker.state::<Shared>());
         shared.depth += 1;
-        if let (1, Some(function)) = (shared.depth, checker.node().downcast_ref()) {
-            let (module, place) = (checker.root().downcast_ref(), checker.node().clone());
+        let (module, place) = (checker.root().downcast_ref::<IRModule>(), checker.node().clone());
+        // A node is checked only where it is first met, which may be in another function's attribute.
+        let is_outermost = shared.depth == 1
+            || module.is_some_and(|module| shared.name_of(place.address(), module).is_some());
+        if let (true, Some(function)) = (is_outermost, checker.node().downcast_ref()) {
             let (scope, path) = Default::default();
             let mut walk = Walk {
                 checker,
@@ -131,11 +142,9 @@ impl Walk<'_, '_> {
 
     fn symbol(&mut self, function: &Ref<Function>) {
         let Some(module) = self.module else { return };
-        let names = self.shared.names.get_or_insert_with(|| {
-            module.functions.iter().map(|(name, it)| (it.address(), name.clone())).collect()
-        });
+        let name = self.shared.name_of(function.address(), module).cloned();
         let symbol = function.attrs.dict.get_str("global_symbol").and_then(Value::as_str);
-        if let Some((name, symbol)) = names.get(&function.address()).cloned().zip(symbol)
+        if let Some((name, symbol)) = name.zip(symbol)
             && name.name_hint != *symbol
         {
             self.error(format_args!(
