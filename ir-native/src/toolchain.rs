@@ -17,6 +17,9 @@ const COMMON: &[&str] = &[
     "-fno-math-errno",
     // Nothing is optimized at link time, and loading the plugin takes a twentieth of a small build.
     "-fno-use-linker-plugin",
+    // The linker then has one shared library less to read, and the result needs one less.
+    #[cfg(target_os = "linux")]
+    "-static-libgcc",
     #[cfg(target_arch = "x86_64")]
     "-march=native",
     #[cfg(target_arch = "x86_64")]

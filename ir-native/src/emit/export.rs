@@ -87,8 +87,7 @@ pub(super) fn entry(
     Ok(format!(
         "static IR_PLAIN int {name}(ir_context *cx, {PARAMETERS}) {{\n{body}}}\n\n\
          IR_EXPORT IR_PLAIN int __tvm_ffi_{symbol}(void *self, {PARAMETERS}) {{\n  \
-         ir_context *cx = ir_enter();\n  \
-         return ir_leave(cx, cx ? {name}(cx, args, count, result) : -1);\n}}\n\n"
+         IR_CALL({name});\n}}\n\n"
     ))
 }
 
@@ -114,6 +113,7 @@ fn unpack(
             Parameter::Number(dtype) => number(unit, body, at, &name, dtype)?,
             Parameter::Tensor(ty) => tensor(body, at, &name, ty)?,
             Parameter::Pointer => {
+                unit.takes_pointers = true;
                 let _ = writeln!(
                     body,
                     "  void *a{at};\n  if (ir_pointer_of(cx, &args[{at}], {name}, &a{at}) < 0) return -1;"

@@ -225,6 +225,7 @@ impl Emitter<'_, '_> {
             self.line(format_args!("{storage}.size = {bytes};"));
             return storage;
         }
+        self.unit.allocates = true;
         let ty = format!("{}_mem *", tensor.lane.c_type());
         let storage = self.declare(&tensor.name, &ty, &format!("ir_allocate(cx, {slot}, {bytes})"));
         self.require(&storage, problem);

@@ -69,6 +69,9 @@ pub(crate) struct Unit {
     pub(super) definitions: String,
     /// Whether any float is cast to an integer.
     pub(crate) truncates: bool,
+    /// Whether these parts of the runtime are used. gcc would compile them even if not.
+    pub(super) allocates: bool,
+    pub(super) takes_pointers: bool,
     /// How many names of functions have been given out.
     named: usize,
 }
@@ -83,6 +86,8 @@ impl Unit {
             prototypes: String::new(),
             definitions: String::new(),
             truncates: false,
+            allocates: settings.is_checked,
+            takes_pointers: false,
             named: 0,
         }
     }
@@ -146,13 +151,19 @@ impl Unit {
 
     /// The whole text, and the tables.
     pub(crate) fn finish(self) -> (String, Tables) {
-        let (switch, edge) = if self.settings.is_checked {
-            ("#define IR_CHECKED\n", include_str!("../runtime/checked.h"))
+        let switches = [
+            (self.settings.is_checked, "#define IR_CHECKED\n"),
+            (self.allocates, "#define IR_ALLOCATES\n"),
+            (self.takes_pointers, "#define IR_TAKES_POINTERS\n"),
+        ];
+        let switches: String = switches.iter().filter(|it| it.0).map(|it| it.1).collect();
+        let edge = if self.settings.is_checked {
+            include_str!("../runtime/checked.h")
         } else {
-            ("", include_str!("../runtime/ffi.h"))
+            include_str!("../runtime/ffi.h")
         };
         let parts = [
-            &format!("/* Written by irkit. The program follows its runtime. */\n{switch}"),
+            &format!("/* Written by irkit. The program follows its runtime. */\n{switches}"),
             include_str!("../runtime/base.h"),
             include_str!("../runtime/memory.h"),
             edge,

@@ -22,30 +22,28 @@ extern void TVMFFIErrorSetRaisedFromCStr(const char *kind, const char *message) 
 /* The most stack that calls between the program's functions may use. */
 #define IR_STACK_BYTES (1 << 20)
 
+#define ir_raise(kind, message) \
+  (TVMFFIErrorSetRaisedFromCStr ? TVMFFIErrorSetRaisedFromCStr(kind, message) : (void)0, -1)
+#define ir_set_stack_floor(cx) ((cx)->stack_floor = (char *)((u64)ir_stack_here() - IR_STACK_BYTES))
+
+#ifdef IR_ALLOCATES
 /* The contexts that no call is using. They keep their memory for the next. */
 static ir_context *ir_idle;
 static char ir_idle_lock;
-
-static IR_PLAIN int ir_leave(ir_context *cx, int status) {
-  if (status < 0 && TVMFFIErrorSetRaisedFromCStr)
-    TVMFFIErrorSetRaisedFromCStr(cx ? cx->problem.kind : "MemoryError",
-                                 cx ? cx->problem.message : "out of memory");
-  if (!cx) return -1;
-  while (__atomic_test_and_set(&ir_idle_lock, __ATOMIC_ACQUIRE)) {}
-  cx->next = ir_idle;
-  ir_idle = cx;
-  __atomic_clear(&ir_idle_lock, __ATOMIC_RELEASE);
-  return status < 0 ? -1 : 0;
-}
 
 static IR_PLAIN ir_context *ir_enter(void) {
   while (__atomic_test_and_set(&ir_idle_lock, __ATOMIC_ACQUIRE)) {}
   ir_context *cx = ir_idle;
   if (cx) ir_idle = cx->next;
   __atomic_clear(&ir_idle_lock, __ATOMIC_RELEASE);
-  if (!cx) cx = __builtin_calloc(1, sizeof *cx);
-  if (cx) cx->stack_floor = (char *)((u64)ir_stack_here() - IR_STACK_BYTES);
-  return cx;
+  return cx ? cx : __builtin_calloc(1, sizeof *cx);
+}
+
+static IR_PLAIN void ir_leave(ir_context *cx) {
+  while (__atomic_test_and_set(&ir_idle_lock, __ATOMIC_ACQUIRE)) {}
+  cx->next = ir_idle;
+  ir_idle = cx;
+  __atomic_clear(&ir_idle_lock, __ATOMIC_RELEASE);
 }
 
 IR_COLD __attribute__((destructor)) void ir_free_contexts(void) {
@@ -56,6 +54,23 @@ IR_COLD __attribute__((destructor)) void ir_free_contexts(void) {
   }
   __atomic_clear(&ir_idle_lock, __ATOMIC_RELEASE);
 }
+
+#define IR_ENTER(cx) \
+  ir_context *cx = ir_enter(); \
+  if (!cx) return ir_raise("MemoryError", "out of memory")
+#else
+/* With no memory to keep, a context can live on the stack. */
+#define IR_ENTER(cx) ir_context cx[1]
+#define ir_leave(cx)
+#endif
+
+/* The body of an exported function, which calls `unpack` with its own parameters. */
+#define IR_CALL(unpack) \
+  IR_ENTER(cx); \
+  ir_set_stack_floor(cx); \
+  int status = unpack(cx, args, count, result) < 0 ? ir_raise(cx->problem.kind, cx->problem.message) : 0; \
+  ir_leave(cx); \
+  return status
 
 /* The tensor in an argument, or null after a failure. `rank` is -1 to accept any type. */
 static IR_PLAIN __attribute__((unused))
@@ -89,6 +104,7 @@ static IR_PLAIN __attribute__((unused)) i64 ir_stride(const ir_tensor *it, int d
   return stride;
 }
 
+#ifdef IR_TAKES_POINTERS
 /* Reads a pointer, or the data of a row-major tensor. */
 static IR_PLAIN __attribute__((unused))
 int ir_pointer_of(ir_context *cx, const ir_any *argument, const char *name, void **pointer) {
@@ -103,3 +119,4 @@ int ir_pointer_of(ir_context *cx, const ir_any *argument, const char *name, void
   *pointer = (void *)((u64)it->data + it->byte_offset);
   return 0;
 }
+#endif

@@ -16,6 +16,7 @@ IR_INLINE i64 ir_span(i64 bytes, i64 offset, int rank, const i64 *shape, const i
   return is_empty ? 0 : overflows ? __LONG_LONG_MAX__ : is_reversed ? -2 : last;
 }
 
+#ifdef IR_ALLOCATES
 IR_COLD int ir_grow(ir_context *cx, i64 slot, i64 bytes) {
   if (slot >= cx->slot_count) {
     i64 count = 2 * slot + 4;
@@ -51,3 +52,6 @@ IR_COLD void ir_free_slots(ir_context *cx) {
   for (i64 slot = 0; slot < cx->slot_count; slot++) __builtin_free(cx->slots[slot].block);
   __builtin_free(cx->slots);
 }
+#else
+#define ir_free_slots(cx)
+#endif

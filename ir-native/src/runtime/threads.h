@@ -46,7 +46,8 @@ static IR_PLAIN void ir_work(ir_job *job, ir_context *cx, i64 slot) {
 }
 
 IR_COLD void *ir_worker(void *unused) {
-  ir_context cx = {.stack_floor = (char *)((u64)ir_stack_here() - IR_STACK_BYTES)};
+  ir_context cx = {0};
+  ir_set_stack_floor(&cx);
   pthread_mutex_lock(&ir_pool.lock);
   for (u64 seen = 0; !ir_pool.is_stopping;) {
     ir_job *job = ir_pool.job;
