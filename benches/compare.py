@@ -52,7 +52,8 @@ class Subject:
         if done.returncode != 0:
             sys.exit(f"compare: {self.name} failed on {file}: {done.stdout.decode().strip()}")
         line: dict[str, int] = json.loads(done.stdout)
-        figure: int = max(line.get("bytes", line["ns_min"]), 1)
+        # The clock's own cost is taken off, and may have been measured in a slow moment.
+        figure: int = line.get("bytes", line["ns_min"]) or max(line["ns_median"], 1)
         self.best[workload, file] = min(figure, self.best.get((workload, file), math.inf))
         return line["check"]
 
