@@ -6,7 +6,7 @@ use super::Function;
 use crate::ir::{Expr, Location, Type, UnknownLoc, Var, VarNode};
 
 /// A variable that lives only within its [`DataflowBlock`].
-#[ir_node(key = "relax.expr.DataflowVar", parent = Var, new(base))]
+#[ir_node(key = "relax.expr.DataflowVar", parent = Var, own_bit, new(base))]
 pub struct DataflowVar {}
 
 impl DataflowVar {
