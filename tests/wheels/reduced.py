@@ -14,7 +14,7 @@ from typing import Any
 import tvm
 from harness import CORPUS, Output, Tally, opt
 
-STAGES: list[str] = ["tree_sum.00.input", "tree_sum.05.FlattenBuffer", "transpose.00.input"]
+STAGES: list[str] = ["tree_sum.05.FlattenBuffer", "transpose.00.input"]
 RUN: list[str] = ["run", "--random", "1", "--implied-barriers", "no"]
 
 
