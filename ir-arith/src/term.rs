@@ -300,49 +300,26 @@ impl Terms {
         args: &[Term],
         own: Effect,
     ) -> Term {
+        // Nearly all terms have no operand or two, and code for an array of that length has no loops.
         match *args {
-            [] => self.intern_fixed(op, dtype, payload, [], own),
-            [a, b] => self.intern_fixed(op, dtype, payload, [a, b], own),
-            _ => self.intern_any(op, dtype, payload, args, own),
+            [] => self.intern_by_users(op, dtype, payload, [], own),
+            [a, b] => self.intern_by_users(op, dtype, payload, [a, b], own),
+            _ => self.intern_by_users(op, dtype, payload, args, own),
         }
-    }
-
-    /// Nearly all terms have no operand or two, and code for just that number has no loops.
-    #[inline(never)]
-    fn intern_fixed<const N: usize>(
-        &mut self,
-        op: Op,
-        dtype: TermType,
-        payload: u64,
-        args: [Term; N],
-        own: Effect,
-    ) -> Term {
-        self.intern_by_users(op, dtype, payload, &args, own)
-    }
-
-    #[inline(never)]
-    fn intern_any(
-        &mut self,
-        op: Op,
-        dtype: TermType,
-        payload: u64,
-        args: &[Term],
-        own: Effect,
-    ) -> Term {
-        self.intern_by_users(op, dtype, payload, args, own)
     }
 
     /// Most terms are found among the users of their newest operand, which is more likely to be in
     /// the processor's cache than the hash table is.
-    #[inline(always)]
+    #[inline(never)]
     fn intern_by_users(
         &mut self,
         op: Op,
         dtype: TermType,
         payload: u64,
-        args: &[Term],
+        args: impl AsRef<[Term]>,
         own: Effect,
     ) -> Term {
+        let args = args.as_ref();
         let Some(&newest) = args.iter().max() else {
             return self.intern_by_hash(op, dtype, payload, args, own);
         };

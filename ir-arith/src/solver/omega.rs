@@ -63,7 +63,7 @@ fn evaluate(row: &[i64], point: &[i64]) -> Result<i64, GaveUp> {
 fn content(row: &[i64]) -> i64 {
     let mut divisor: i64 = 0;
     for &coefficient in row[1..].iter().filter(|&&coefficient| coefficient != 0) {
-        divisor = if divisor == 0 { coefficient.abs() } else { gcd(coefficient, divisor) };
+        divisor = gcd(coefficient, divisor);
         if divisor == 1 {
             break;
         }
