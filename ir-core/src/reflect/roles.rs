@@ -29,8 +29,7 @@ impl NodeType {
 
     /// Whether a field of it defines variables. This can be asked before the types are numbered.
     pub(crate) fn has_defining_field(&self) -> bool {
-        let mut line = std::iter::successors(Some(self), |node_type| node_type.parent());
-        line.any(|it| it.own_fields().iter().any(|field| field.region() != Region::Use))
+        self.declarations().flat_map(|it| it.own_fields).any(|field| field.region() != Region::Use)
     }
 
     /// Whether it is `strict`: such a node evaluates each of its operands once, in order, before
